@@ -1,0 +1,265 @@
+"""The run document, format 1.
+
+Stored runs must open in every later release: a new field needs a default, and no field may be
+renamed, removed or given another meaning.
+"""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+LimitedBy: TypeAlias = Literal["dut", "tester", "line_rate", "max_load"]
+
+FRAME_OVERHEAD_BYTES = 20  # preamble and inter-frame gap
+
+
+def layer1_bps(pps: float, frame_size: float) -> float:
+    return pps * (frame_size + FRAME_OVERHEAD_BYTES) * 8
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, allow_inf_nan=False, protected_namespaces=()
+    )
+
+
+class Latency(Record):
+    """One-way latency of one direction at one load. With no frames, the figures are null."""
+
+    direction: str
+    load_pps: float
+    percent_of_pdr: float | None = None
+    count: int = 0
+    min_us: float | None = None
+    mean_us: float | None = None
+    max_us: float | None = None
+    percentiles_us: dict[str, float] = {}
+    """Keyed by percentile, such as "99.9". Only those that `count` frames can support."""
+    hdrh_ns: str | None = None
+    """The whole distribution: a base64 compressed HdrHistogram, in nanoseconds."""
+
+
+class Ledger(Record):
+    """Where the sent frames went. The entries add up to the trial's `sent`."""
+
+    received: int = 0
+    refused: int = 0
+    """Met a full receive ring at the DUT."""
+    dropped: dict[str, int] = {}
+    """By the DUT's own counters, keyed by cause."""
+    missed_by_tester: int = 0
+    """Forwarded by the DUT, and lost to the tester's own receive side."""
+    unexplained: int = 0
+
+
+class DirectionCounts(Record):
+    direction: str
+    sent: int
+    received: int
+
+
+class Trial(Record):
+    """One load for one duration. Counts are totals over all directions."""
+
+    load_pps: float
+    """The load that was asked for."""
+    duration_s: float
+    sent: int
+    lost: int
+    offered_pps: float | None = None
+    """The load that the tester really offered."""
+    purpose: str = "search"
+    """Such as probe, warm-up, ceiling, search, mrr, latency or trial."""
+    void: str | None = None
+    """Why the trial cannot be believed. No result rests on a void trial."""
+    ledger: Ledger | None = None
+    directions: list[DirectionCounts] = []
+    unsent: int = 0
+    """Due, but never offered because the tester fell behind. Not loss."""
+    late: int = 0
+    """Frames of an earlier trial that arrived during this one. They offset nothing."""
+    duplicate: int = 0
+    reordered: int = 0
+    stray: int = 0
+    port_counters_only: bool = False
+    """The tester could not tell test frames from stray or duplicate ones."""
+    lost_in_catch_up: int = 0
+    """Lost frames that the tester sent above the load after a stall: possibly its own loss."""
+    max_lag_s: float | None = None
+    """The furthest that the tester fell behind its schedule."""
+    latency: list[Latency] = []
+
+    @property
+    def loss_ratio(self) -> float:
+        return self.lost / self.sent if self.sent else 0.0
+
+    @property
+    def forwarded_pps(self) -> float:
+        offered_pps = self.sent / self.duration_s if self.offered_pps is None else self.offered_pps
+        return offered_pps * (1 - self.loss_ratio)
+
+
+class SearchGoal(Record):
+    """The goal attributes of RFC 9971. The width is (upper - lower) / upper."""
+
+    loss_ratio: float
+    exceed_ratio: float
+    final_trial_s: float
+    duration_sum_s: float
+    width: float
+    initial_trial_s: float | None = None
+
+
+class Rate(Record):
+    """A rate, total over all directions. Unless the DUT limited it, read it as "at least"."""
+
+    pps: float | None
+    """Null where nothing could be measured; `reason` says why."""
+    limited_by: LimitedBy
+    evidence: str = ""
+    """Why `limited_by` is what it is, in one sentence."""
+    reason: str | None = None
+    """Why the result is irregular."""
+
+
+class Throughput(Rate):
+    """What a search found: `pps` is the conditional throughput."""
+
+    lower_pps: float | None = None
+    upper_pps: float | None = None
+    regular: bool = True
+    goal: SearchGoal | None = None
+    search: str | None = None
+
+
+class Mrr(Rate):
+    """The median forwarding rate at the maximum load."""
+
+    samples_pps: list[float] = []
+
+
+class SoakStep(Record):
+    elapsed_s: float
+    estimate_pps: float
+    lower_pps: float
+    upper_pps: float
+
+
+class Soak(Rate):
+    """PLRsearch's estimate of the load that gives the target loss ratio."""
+
+    target_loss_ratio: float
+    lower_pps: float | None = None
+    upper_pps: float | None = None
+    probability: float | None = None
+    """What the interval from `lower_pps` to `upper_pps` stands for."""
+    model_fits: bool = False
+    steps: list[SoakStep] = []
+
+
+class Fault(Record):
+    """What ended a result early."""
+
+    message: str
+    dut_crashed: bool = False
+
+
+class Result(Record):
+    """One procedure on one start of one DUT."""
+
+    test: str
+    frame_size: int | str
+    """Bytes with the FCS, or the name of a mix."""
+    name: str = ""
+    """Size, cores, headers, function and test, such as 64b-1c-ethip4-ip4base-ndrpdr."""
+    dut: str = ""
+    """The key of this DUT in the environment."""
+    profile: str = ""
+    cores: int = 1
+    repeat: int = 1
+    quick: bool = False
+    """Short trials, for a first look."""
+    unit: Literal["frames", "transactions"] = "frames"
+    directions: int = 2
+    frame_mix: dict[int, int] = {}
+    """How many frames of each size one round of the traffic holds."""
+    line_rate_pps: float | None = None
+    line_rate_nominal: bool = False
+    """The speed was declared for a virtual link, and the tester kept to it."""
+    min_load_pps: float | None = None
+    max_load_pps: float | None = None
+    ndr: Throughput | None = None
+    pdr: Throughput | None = None
+    mrr: Mrr | None = None
+    soak: Soak | None = None
+    forwarded: Rate | None = None
+    """The forwarding rate of a single trial."""
+    latency: list[Latency] = []
+    warnings: list[str] = []
+    fault: Fault | None = None
+    finished: bool = True
+    trials: list[Trial] = []
+
+    @property
+    def mean_frame_size(self) -> float | None:
+        if self.frame_mix:
+            total_bytes = sum(size * count for size, count in self.frame_mix.items())
+            return total_bytes / sum(self.frame_mix.values())
+        return self.frame_size if isinstance(self.frame_size, int) else None
+
+    @property
+    def rates(self) -> dict[str, Rate]:
+        """The rates that this result has, by field name."""
+        return {name: value for name, value in self if isinstance(value, Rate)}
+
+
+class Jitter(Record):
+    """How often a spinning core was held up."""
+
+    stalls_per_s: float
+    """Stalls of over 100 us."""
+    longest_stall_s: float
+
+
+class HostFacts(Record):
+    hostname: str = ""
+    kernel: str = ""
+    kernel_command_line: str = ""
+    os: str = ""
+    cpu: str = ""
+    cpu_count: int = 0
+    nics: dict[str, str] = {}
+    """Driver, firmware and PCIe link of each physical port."""
+    jitter: Jitter | None = None
+
+
+class Program(Record):
+    name: str = ""
+    version: str = ""
+    config: dict[str, JsonValue] = {}
+
+
+class Environment(Record):
+    nodrop: str = ""
+    python: str = ""
+    test_bed: str = ""
+    simulated: bool = False
+    """No frame was sent."""
+    hosts: dict[str, HostFacts] = {}
+    tester: Program = Field(default_factory=Program)
+    duts: dict[str, Program] = {}
+
+
+class Run(Record):
+    """The results of one command, with the environment and every trial."""
+
+    format: Literal[1]
+    id: str = ""
+    started: datetime | None = None
+    ended: datetime | None = None
+    """Null while the run goes on, and where it was interrupted."""
+    labels: dict[str, str] = {}
+    settings: dict[str, JsonValue] = {}
+    environment: Environment
+    results: list[Result]
