@@ -1,0 +1,88 @@
+"""The conventional RFC 2544 search: try the maximum, then bisect."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from nodrop_search.classification import Verdict
+from nodrop_search.goal import Goal
+from nodrop_search.ledger import GoalResult, Ledger, is_narrow
+from nodrop_search.numeric import require_not_negative
+from nodrop_search.trial import Limits, Measure
+
+Number = TypeVar("Number", int, float)
+
+
+def bisect(
+    passes: Callable[[Number], bool],
+    low: Number,
+    high: Number,
+    split: Callable[[Number, Number], Number | None],
+) -> Number | None:
+    """The highest value found to pass, or None if even `low` fails.
+
+    `split` gives the value to try between two others, or None once they are close enough.
+    """
+    if passes(high):
+        return high
+    best = None
+    while (middle := split(low, high)) is not None:
+        if passes(middle):
+            best = low = middle
+        else:
+            high = middle
+    if best is None and low < high and passes(low):
+        return low
+    return best
+
+
+class _StopError(Exception):
+    """The time is up, or the result needs no more trials."""
+
+
+def binary_search(
+    measure: Measure,
+    goal: Goal,
+    *,
+    min_load_pps: float,
+    max_load_pps: float,
+    loss_verification: int = 0,
+    time_limit_s: float | None = None,
+    shortfall_tolerance: float = 0.05,
+    on_progress: Callable[[GoalResult], None] | None = None,
+) -> GoalResult:
+    """Bisect with full-length trials only, deciding each load by the goal's rule.
+
+    A bad trial is retried up to `loss_verification` times, and only the last try counts
+    (ETSI GS NFV-TST 009, binary search with loss verification).
+    """
+    require_not_negative(loss_verification=loss_verification)
+    limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
+    ledger = Ledger(measure, [goal], limits, time_limit_s)
+
+    def passes(load_pps: float) -> bool:
+        retries = 0
+        while ledger.verdict(goal, load_pps) is Verdict.undecided:
+            if load_pps in ledger.ceilings:
+                return False
+            if ledger.bounds(goal).settled or not ledger.has_time_for(goal.final_trial_s):
+                raise _StopError
+            retry_if_bad = goal if retries < loss_verification else None
+            trial = ledger.run(load_pps, goal.final_trial_s, retry_if_bad=retry_if_bad)
+            if limits.reaches(trial, load_pps):
+                retries = 0 if trial.counted else retries + 1
+            if on_progress:
+                on_progress(ledger.result(goal))
+        return ledger.verdict(goal, load_pps) is Verdict.lower
+
+    def split(low: float, high: float) -> float | None:
+        if is_narrow(goal, low, high):
+            return None
+        # Close to the minimum, one trial there saves bisecting down to a DUT that is dead.
+        if high < 2 * low and low == min_load_pps and not passes(low):
+            return None
+        return (low + high) / 2
+
+    with suppress(_StopError):
+        bisect(passes, float(min_load_pps), float(max_load_pps), split)
+    return ledger.result(goal)

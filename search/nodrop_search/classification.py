@@ -1,0 +1,95 @@
+"""What the trials at one load mean for one goal, in exact arithmetic (RFC 9971)."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from fractions import Fraction
+
+from nodrop_search.goal import Goal
+from nodrop_search.numeric import exact, require_positive
+from nodrop_search.trial import Trial, TrialResult
+
+
+class Verdict(StrEnum):
+    lower = "lower"  # type: ignore[assignment]  # hides str.lower
+    upper = "upper"  # type: ignore[assignment]
+    undecided = "undecided"
+
+
+def is_bad(goal: Goal, result: TrialResult) -> bool:
+    return result.loss_ratio > exact(goal.loss_ratio)
+
+
+class Tally:
+    """The effective durations at one load, summed by good or bad and by full or short."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.good_full_s = self.bad_full_s = self.good_short_s = self.bad_short_s = Fraction(0)
+        self.against_s = Fraction(0)
+        """The bad time that counts against the load."""
+        self.verdict = Verdict.undecided
+
+    def add(self, duration_s: float, result: TrialResult) -> None:
+        effective_s = exact(result.effective_duration_s or duration_s)
+        match is_bad(self.goal, result), duration_s >= self.goal.final_trial_s:
+            case False, True:
+                self.good_full_s += effective_s
+            case True, True:
+                self.bad_full_s += effective_s
+            case False, False:
+                self.good_short_s += effective_s
+            case True, False:
+                self.bad_short_s += effective_s
+
+        # Appendix A. Good short trials can excuse bad short ones, but cannot make a load pass.
+        exceed = exact(self.goal.exceed_ratio)
+        excused_s = self.good_short_s * exceed / (1 - exceed)
+        self.against_s = self.bad_full_s + max(0, self.bad_short_s - excused_s)
+        whole_s = max(exact(self.goal.duration_sum_s), self.good_full_s + self.against_s)
+        if self.against_s > exceed * whole_s:
+            self.verdict = Verdict.upper
+        elif whole_s - self.good_full_s <= exceed * whole_s:
+            self.verdict = Verdict.lower
+        else:
+            self.verdict = Verdict.undecided
+
+
+def classify(goal: Goal, trials: Iterable[Trial | tuple[float, TrialResult]]) -> Verdict:
+    """Classify one load from its recorded trials, or from (duration_s, result) pairs."""
+    tally = Tally(goal)
+    for trial in trials:
+        if not isinstance(trial, Trial):
+            require_positive(duration_s=trial[0])
+            tally.add(*trial)
+        elif trial.counted:
+            tally.add(trial.duration_s, trial.result)
+    return tally.verdict
+
+
+def quantile_loss_ratio(goal: Goal, trials: Iterable[Trial]) -> Fraction:
+    """The loss ratio behind the conditional throughput of one load (Appendix B)."""
+    full = [trial for trial in trials if trial.duration_s >= goal.final_trial_s]
+    full.sort(key=lambda trial: trial.result.loss_ratio)
+    whole_s = max(exact(goal.duration_sum_s), sum(trial.effective_s for trial in full))
+    trial = _first_to_reach(full, (1 - exact(goal.exceed_ratio)) * whole_s)
+    return trial.result.loss_ratio if trial else Fraction(1)
+
+
+def passed_pps(goal: Goal, trials: Iterable[Trial]) -> float:
+    """The rate really offered at a lower bound.
+
+    The good full trials all reached it, but for the share that the exceed ratio excuses.
+    """
+    good = [t for t in trials if t.duration_s >= goal.final_trial_s and not is_bad(goal, t.result)]
+    good.sort(key=lambda trial: -trial.offered_pps)
+    # Ties go to the slower trial.
+    excused_s = exact(goal.exceed_ratio) * sum(trial.effective_s for trial in good)
+    return (_first_to_reach(reversed(good), excused_s) or good[-1]).offered_pps
+
+
+def _first_to_reach(trials: Iterable[Trial], total_s: Fraction) -> Trial | None:
+    for trial in trials:
+        total_s -= trial.effective_s
+        if total_s <= 0:
+            return trial
+    return None

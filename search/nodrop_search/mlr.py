@@ -1,0 +1,56 @@
+"""MLRsearch (RFC 9971): several goals in one search, with every trial serving them all."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from nodrop_search.goal import Goal
+from nodrop_search.ledger import GoalResult, Ledger
+from nodrop_search.numeric import require_positive
+from nodrop_search.selector import Selector
+from nodrop_search.trial import Limits, Measure
+
+
+def mlrsearch(
+    measure: Measure,
+    goals: Iterable[Goal],
+    *,
+    min_load_pps: float,
+    max_load_pps: float,
+    hint_pps: float | Sequence[float | None] | None = None,
+    time_limit_s: float | None = None,
+    shortfall_tolerance: float = 0.05,
+    on_progress: Callable[[list[GoalResult]], None] | None = None,
+) -> list[GoalResult]:
+    """Find the bounds of each goal, and return them in the order of the goals.
+
+    `hint_pps` is the expected result, for all goals or for each. It only steers the choice of
+    loads. No trial starts that would take the effective durations past `time_limit_s`.
+    """
+    goals = list(goals)
+    if not goals:
+        raise ValueError("mlrsearch needs at least one goal")
+    limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
+    ledger = Ledger(measure, goals, limits, time_limit_s)
+    selector = Selector(ledger, _hints_by_goal(goals, hint_pps))
+    while choice := selector.next_trial():
+        load_pps, duration_s = choice
+        if not ledger.has_time_for(duration_s):
+            break
+        ledger.run(load_pps, duration_s)
+        if on_progress:
+            on_progress([ledger.result(goal) for goal in goals])
+    return [ledger.result(goal) for goal in goals]
+
+
+def _hints_by_goal(
+    goals: list[Goal], hint_pps: float | Sequence[float | None] | None
+) -> dict[Goal, float]:
+    hints = list(hint_pps) if isinstance(hint_pps, Iterable) else [hint_pps] * len(goals)
+    if len(hints) != len(goals):
+        raise ValueError(
+            f"hint_pps must be one number or one for each of the {len(goals)} goals, "
+            f"not {hint_pps!r}"
+        )
+    known = {goal: hint for goal, hint in zip(goals, hints, strict=True) if hint is not None}
+    for hint in known.values():
+        require_positive(hint_pps=hint)
+    return known

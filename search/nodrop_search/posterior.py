@@ -1,0 +1,128 @@
+"""The posterior of one fitting function's critical load, by deterministic quadrature.
+
+The prior is PLRsearch's: capacity is Lomax with half the maximum load as its median, and the
+logarithm of the spread is uniform between 1 pps and the capacity. At a fixed spread the posterior
+is a narrow peak between a plateau and a cliff, which a fixed grid would miss. So each spread gets
+a row of nodes of its own, placed outward from that row's peak.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodrop_search.fitting import Array, FittingFunction, critical_load, softplus
+from nodrop_search.trial import Limits, Trial
+
+_ROWS = 16
+_NODES_PER_SIDE = 12
+# Where the log density is this far below its peak, no mass that matters is left.
+_NEGLIGIBLE = 10.0
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True)
+class Posterior:
+    critical_pps: Array
+    weights: Array
+    ln_evidence: float
+    ln_mean_lost: Array
+    """The loss that the likeliest node expects of each trial."""
+
+
+class _Density:
+    """The log posterior density over (ln capacity, ln spread), up to a constant."""
+
+    def __init__(self, function: FittingFunction, trials: Sequence[Trial], limits: Limits) -> None:
+        self._function = function
+        self._offered = np.array([trial.offered_pps for trial in trials])
+        self._ln_duration = np.log([trial.result.sent for trial in trials] / self._offered)
+        self._lost = np.array([trial.result.lost for trial in trials], dtype=float)
+        self._median = limits.max_load_pps / 2
+        self.ln_lowest = math.log(max(limits.min_load_pps / 100, 1.5))
+        self.ln_highest = math.log(max(limits.max_load_pps, 1.5) * 1000)
+
+    def ln_mean_lost(self, ln_capacity: Array, ln_spread: Array) -> Array:
+        capacity, spread = np.exp(ln_capacity)[..., None], np.exp(ln_spread)[..., None]
+        return self._function(self._offered, capacity, spread) + self._ln_duration
+
+    def __call__(self, ln_capacity: Array, ln_spread: Array) -> Array:
+        ln_mean = self.ln_mean_lost(ln_capacity, ln_spread)
+        # Geometric, not Poisson: its variance is so wide that one burst cannot dominate.
+        ln_odds = softplus(-ln_mean)
+        likelihood = -(self._lost * ln_odds + (ln_odds + ln_mean)).sum(axis=-1)
+        prior = ln_capacity - 2 * np.log(self._median + np.exp(ln_capacity)) - np.log(ln_capacity)
+        return np.asarray(likelihood + prior)
+
+    def peaks(self, ln_spread: Array) -> tuple[Array, Array]:
+        """Each row's likeliest ln capacity and the density there, by golden-section search."""
+        low = np.maximum(ln_spread, self.ln_lowest)
+        span = self.ln_highest - low
+        far, best = low + span, low + _GOLDEN * span
+        height = self(best, ln_spread)
+        # `best` lies nearer to `far` than to `low`; the bracket may run in either direction.
+        while np.any(np.abs(far - low) > 0.02 * np.exp(ln_spread - best) + 1e-10):
+            probe = low + _GOLDEN * (best - low)
+            value = self(probe, ln_spread)
+            better = value > height
+            low, far = np.where(better, best, far), np.where(better, low, probe)
+            best, height = np.where(better, probe, best), np.where(better, value, height)
+        return best, height
+
+    def reach(self, peak: Array, height: Array, ln_spread: Array) -> Array:
+        """How far below and above its peak each row holds mass; the shape is (rows, 2)."""
+        peak, height, ln_spread = peak[:, None], height[:, None], ln_spread[:, None]
+        room = np.hstack([np.maximum(ln_spread, self.ln_lowest), peak * 0 + self.ln_highest]) - peak
+        ln_share, step = np.zeros_like(room), 16.0
+        while step > 0.2:
+            shrunk = ln_share - step
+            empty = self(peak + room * np.exp(shrunk), ln_spread) < height - _NEGLIGIBLE
+            ln_share, step = np.where(empty, shrunk, ln_share), step / 2
+        return room * np.exp(ln_share)
+
+
+def posterior(
+    function: FittingFunction, trials: Sequence[Trial], target_loss_ratio: float, limits: Limits
+) -> Posterior:
+    density = _Density(function, trials, limits)
+    ln_spread, row_step, peak, height = _rows(density)
+    # Nodes crowd near the peak, and thin out toward the ends: the midpoint rule under sinh.
+    stretch = 4 * (np.arange(_NODES_PER_SIDE) + 0.5) / _NODES_PER_SIDE
+    reach = density.reach(peak, height, ln_spread)[..., None] / math.sinh(4)
+    ln_capacity = (peak[:, None, None] + reach * np.sinh(stretch)).reshape(_ROWS, -1)
+    areas = (np.abs(reach) * np.cosh(stretch)).reshape(_ROWS, -1) * row_step
+    ln_density = density(ln_capacity, ln_spread[:, None])
+    weights = np.exp(ln_density - ln_density.max()) * (areas + 1e-300)
+    critical_pps = critical_load(
+        function,
+        np.exp(ln_capacity),
+        np.exp(ln_spread)[:, None],
+        target_loss_ratio,
+        limits.min_load_pps,
+        limits.max_load_pps,
+    )
+    best = height.argmax()
+    return Posterior(
+        critical_pps.ravel(),
+        weights.ravel() / weights.sum(),
+        float(ln_density.max() + np.log(weights.sum())),
+        density.ln_mean_lost(peak[best], ln_spread[best]),
+    )
+
+
+def _rows(density: _Density) -> tuple[Array, float, Array, Array]:
+    """Zoom in on the spreads that hold mass: their logarithms, spacing, peaks and heights."""
+    low, high = 0.0, density.ln_highest - 1
+    while True:
+        step = (high - low) / _ROWS
+        ln_spread = low + step * (np.arange(_ROWS) + 0.5)
+        peak, height = density.peaks(ln_spread)
+        # A row's peak is about as wide as its spread.
+        mass = height + ln_spread - peak
+        held = ln_spread[np.maximum(mass - mass.max(), height - height.max()) > -_NEGLIGIBLE]
+        if len(held) >= _ROWS / 3 or step < 0.01:
+            return ln_spread, step, peak, height
+        if held[-1] - held[0] > (high - low) / 2:
+            return ln_spread, step, peak, height
+        low, high = max(low, held[0] - step), min(high, held[-1] + step)
