@@ -1,0 +1,138 @@
+#include "common/control.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define HEARTBEAT_TIMEOUT_MS 30000
+#define MAX_LINE_BYTES (16UL << 20)
+
+static int reply_fd = STDOUT_FILENO;
+
+bool fail(struct error *error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(error->text, sizeof(error->text), format, args);
+    va_end(args);
+    return false;
+}
+
+bool unpack(json_t *value, struct error *error, const char *format, ...)
+{
+    json_error_t complaint;
+    va_list args;
+    va_start(args, format);
+    int status = json_vunpack_ex(value, &complaint, 0, format, args);
+    va_end(args);
+    return status == 0 || fail(error, "bad request: %s", complaint.text);
+}
+
+bool unpack_hex(json_t *value, unsigned char *bytes, size_t size, struct error *error)
+{
+    const char *text = json_string_value(value);
+    if (text == NULL || json_string_length(value) != 2 * size)
+        return fail(error, "bad request: expected %zu bytes in hexadecimal", size);
+    for (size_t i = 0; i < size; i++) {
+        const char pair[] = {text[2 * i], text[2 * i + 1], 0};
+        if (!isxdigit((unsigned char)pair[0]) || !isxdigit((unsigned char)pair[1]))
+            return fail(error, "bad request: byte %zu is not hexadecimal", i);
+        bytes[i] = (unsigned char)strtoul(pair, NULL, 16);
+    }
+    return true;
+}
+
+void control_open(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    reply_fd = dup(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static void send_line(json_t *message)
+{
+    char *text = json_dumps(message, JSON_COMPACT);
+    if (text != NULL)
+        dprintf(reply_fd, "%s\n", text);
+    free(text);
+    json_decref(message);
+}
+
+static json_t *run_command(const struct control *control, const char *name, json_t *request,
+                           struct error *error)
+{
+    for (const struct command *command = control->commands; command->name != NULL; command++) {
+        if (strcmp(command->name, name) == 0)
+            return command->handle(control->program, request, error);
+    }
+    fail(error, "unknown command");
+    return NULL;
+}
+
+json_t *control_dispatch(const struct control *control, const char *line, size_t length)
+{
+    struct error error = {"a request is a JSON object with a \"cmd\""};
+    json_t *request = json_loadb(line, length, 0, NULL);
+    const char *name = json_string_value(json_object_get(request, "cmd"));
+    bool is_heartbeat = name != NULL && strcmp(name, "heartbeat") == 0;
+    json_t *reply = NULL;
+
+    if (name != NULL && !is_heartbeat)
+        reply = run_command(control, name, request, &error);
+    json_decref(request);
+    if (reply != NULL || is_heartbeat)
+        return reply;
+    /* An error that was cut short may end inside a character, which JSON cannot hold. */
+    for (char *c = error.text; *c != 0; c++)
+        *c = isascii(*c) ? *c : (char)'?';
+    return json_pack("{s:s}", "error", error.text);
+}
+
+/* Answers each whole line, and returns how much of a line is left at the buffer's start. */
+static size_t serve_lines(const struct control *control, char *buffer, size_t used)
+{
+    char *line = buffer;
+    char *end;
+    while ((end = memchr(line, '\n', buffer + used - line)) != NULL) {
+        json_t *reply = control_dispatch(control, line, end - line);
+        if (reply != NULL)
+            send_line(reply);
+        line = end + 1;
+    }
+    memmove(buffer, line, buffer + used - line);
+    return buffer + used - line;
+}
+
+void control_serve(const struct control *control)
+{
+    struct pollfd fds[] = {{STDIN_FILENO, POLLIN, 0}, {control->event_fd, POLLIN, 0}};
+    char *buffer = malloc(MAX_LINE_BYTES);
+    size_t used = 0;
+
+    while (buffer != NULL && used < MAX_LINE_BYTES) {
+        int ready = poll(fds, 2, HEARTBEAT_TIMEOUT_MS);
+        if (ready < 0 && errno == EINTR)
+            continue;
+        if (ready <= 0) {
+            fprintf(stderr, "no heartbeat for %d s: exiting\n", HEARTBEAT_TIMEOUT_MS / 1000);
+            break;
+        }
+        eventfd_t signals;
+        if (fds[1].revents != 0 && eventfd_read(control->event_fd, &signals) == 0)
+            send_line(control->make_event(control->program));
+        if (fds[0].revents != 0) {
+            ssize_t got = read(STDIN_FILENO, buffer + used, MAX_LINE_BYTES - used);
+            if (got <= 0)
+                break;
+            used = serve_lines(control, buffer, used + got);
+        }
+    }
+    free(buffer);
+}

@@ -1,0 +1,182 @@
+#include "common/ports.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_errno.h>
+#include <rte_ethdev.h>
+#include <rte_mbuf.h>
+
+#define POOL_CACHE 512
+
+static bool configure_port(struct port *port, json_t *config, unsigned queues,
+                           unsigned max_frame_bytes, struct error *error)
+{
+    const char *name;
+    int rx_descriptors;
+    int tx_descriptors;
+    int shares_ring;
+    json_t *mac = NULL;
+    if (!unpack(config, error, "{s:s, s:i, s:i, s:b, s?o}", "name", &name, "rx_descriptors",
+                &rx_descriptors, "tx_descriptors", &tx_descriptors, "shares_ring", &shares_ring,
+                "mac", &mac))
+        return false;
+
+    struct rte_eth_dev_info info;
+    if (rte_eth_dev_get_port_by_name(name, &port->id) != 0 ||
+        rte_eth_dev_info_get(port->id, &info) != 0)
+        return fail(error, "DPDK found no port %s", name);
+    if (queues > info.max_rx_queues || queues > info.max_tx_queues)
+        return fail(error, "port %s has too few queues for %u workers", name, queues);
+
+    struct rte_eth_conf conf = {0};
+    conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+    conf.rx_adv_conf.rss_conf.rss_hf =
+        queues > 1 ? info.flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP) : 0;
+    if (conf.rx_adv_conf.rss_conf.rss_hf != 0)
+        conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+    /* A shared ring carries whatever fits a buffer, though its driver may claim 1518 bytes. */
+    if (!shares_ring && max_frame_bytes > RTE_ETHER_MTU + RTE_ETHER_HDR_LEN)
+        conf.rxmode.mtu = max_frame_bytes - RTE_ETHER_HDR_LEN;
+
+    port->shares_ring = shares_ring;
+    port->rx_descriptors = rx_descriptors;
+    port->tx_descriptors = tx_descriptors;
+    int status = rte_eth_dev_configure(port->id, queues, queues, &conf);
+    if (status == 0)
+        status = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &port->rx_descriptors,
+                                                  &port->tx_descriptors);
+    if (status != 0)
+        return fail(error, "cannot configure port %s for frames of %u bytes: %s", name,
+                    max_frame_bytes + RTE_ETHER_CRC_LEN, rte_strerror(-status));
+    if (mac != NULL)
+        return unpack_hex(mac, port->mac.addr_bytes, RTE_ETHER_ADDR_LEN, error);
+    return rte_eth_macaddr_get(port->id, &port->mac) == 0 || fail(error, "%s has no MAC", name);
+}
+
+static int start_port(const struct port *port, unsigned queues, struct rte_mempool *pool)
+{
+    int socket = rte_eth_dev_socket_id(port->id);
+    int status = 0;
+    for (unsigned queue = 0; queue < queues && status == 0; queue++) {
+        status = rte_eth_rx_queue_setup(port->id, queue, port->rx_descriptors, socket, NULL, pool);
+        if (status == 0)
+            status = rte_eth_tx_queue_setup(port->id, queue, port->tx_descriptors, socket, NULL);
+    }
+    if (status == 0)
+        status = rte_eth_dev_start(port->id);
+    if (status != 0)
+        return status;
+
+    /* Pause frames would hide loss. Many devices have neither of these two settings. */
+    struct rte_eth_fc_conf flow_control;
+    if (rte_eth_dev_flow_ctrl_get(port->id, &flow_control) == 0) {
+        flow_control.mode = RTE_ETH_FC_NONE;
+        rte_eth_dev_flow_ctrl_set(port->id, &flow_control);
+    }
+    rte_eth_promiscuous_enable(port->id);
+    return 0;
+}
+
+bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned spare_buffers,
+                 struct error *error)
+{
+    json_t *configs;
+    int max_frame_bytes;
+    int buffer_bytes;
+    if (ports->pool != NULL)
+        return fail(error, "the ports are started already");
+    if (!unpack(request, error, "{s:o, s:i, s:i}", "ports", &configs, "max_frame_bytes",
+                &max_frame_bytes, "buffer_bytes", &buffer_bytes))
+        return false;
+    size_t count = json_array_size(configs);
+    if (count < 1 || count > MAX_PORTS)
+        return fail(error, "give 1 to %d ports", MAX_PORTS);
+    /* One buffer holds a whole frame, so that no fast path has to follow a chain. */
+    if (max_frame_bytes < 1 || max_frame_bytes > buffer_bytes || buffer_bytes > MAX_FRAME_BYTES)
+        return fail(error, "a buffer must hold a frame, and at most %d bytes", MAX_FRAME_BYTES);
+
+    unsigned buffers = spare_buffers + (queues + 1) * 2 * POOL_CACHE;
+    for (size_t i = 0; i < count; i++) {
+        struct port *port = &ports->port[i];
+        if (!configure_port(port, json_array_get(configs, i), queues, max_frame_bytes, error))
+            return false;
+        buffers += queues * (port->rx_descriptors + port->tx_descriptors + 2 * BURST);
+    }
+
+    ports->max_frame_bytes = max_frame_bytes;
+    ports->pool =
+        rte_pktmbuf_pool_create("frames", buffers, POOL_CACHE, 0,
+                                RTE_PKTMBUF_HEADROOM + buffer_bytes, (int)rte_socket_id());
+    if (ports->pool == NULL)
+        return fail(error, "no memory for %u buffers of %d bytes: raise the node's memory", buffers,
+                    buffer_bytes);
+    for (; ports->count < count; ports->count++) {
+        int status = start_port(&ports->port[ports->count], queues, ports->pool);
+        if (status != 0)
+            return fail(error, "cannot start port %u: %s", ports->count, rte_strerror(-status));
+    }
+    return true;
+}
+
+void ports_stop(struct ports *ports)
+{
+    for (unsigned i = 0; i < ports->count; i++) {
+        rte_eth_dev_stop(ports->port[i].id);
+        rte_eth_dev_close(ports->port[i].id);
+    }
+    ports->count = 0;
+}
+
+/* Drivers have no common name for this counter. */
+static bool counts_received_pauses(const char *name)
+{
+    return strstr(name, "rx") != NULL &&
+           (strstr(name, "xoff") != NULL || strstr(name, "pause") != NULL);
+}
+
+static uint64_t received_pauses(uint16_t id)
+{
+    int count = rte_eth_xstats_get_names(id, NULL, 0);
+    if (count <= 0)
+        return 0;
+    struct rte_eth_xstat_name *names = calloc(count, sizeof(*names));
+    struct rte_eth_xstat *values = calloc(count, sizeof(*values));
+    uint64_t pauses = 0;
+    if (names != NULL && values != NULL && rte_eth_xstats_get_names(id, names, count) == count &&
+        rte_eth_xstats_get(id, values, count) == count) {
+        for (int i = 0; i < count; i++)
+            pauses += counts_received_pauses(names[values[i].id].name) ? values[i].value : 0;
+    }
+    free(names);
+    free(values);
+    return pauses;
+}
+
+static json_t *port_status(const struct port *port)
+{
+    struct rte_eth_dev_info info;
+    struct rte_eth_link link;
+    struct rte_eth_stats stats;
+    if (rte_eth_dev_info_get(port->id, &info) != 0 ||
+        rte_eth_link_get_nowait(port->id, &link) != 0 || rte_eth_stats_get(port->id, &stats) != 0)
+        return json_pack("{s:b}", "link_up", false);
+
+    char mac[RTE_ETHER_ADDR_FMT_SIZE];
+    rte_ether_format_addr(mac, sizeof(mac), &port->mac);
+    json_int_t speed_mbps = link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
+    return json_pack("{s:s, s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:I}", "driver", info.driver_name,
+                     "mac", mac, "link_up", (int)link.link_status, "speed_mbps", speed_mbps,
+                     "rx_missed", (json_int_t)stats.imissed, "rx_errors", (json_int_t)stats.ierrors,
+                     "rx_no_buffer", (json_int_t)stats.rx_nombuf, "tx_errors",
+                     (json_int_t)stats.oerrors, "pause_frames",
+                     (json_int_t)received_pauses(port->id));
+}
+
+json_t *ports_status(const struct ports *ports)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < ports->count; i++)
+        json_array_append_new(list, port_status(&ports->port[i]));
+    return list;
+}

@@ -1,0 +1,35 @@
+/* DPDK ports, PCI or virtual, with a queue pair for each worker. */
+#pragma once
+
+#include <rte_ether.h>
+#include <rte_mempool.h>
+
+#include "common/control.h"
+
+#define MAX_PORTS 32
+#define MAX_FRAME_BYTES 16384
+#define BURST 64
+
+struct port {
+    uint16_t id;
+    uint16_t rx_descriptors;
+    uint16_t tx_descriptors;
+    /* Shared memory: a full transmit ring is the peer's full receive ring. */
+    bool shares_ring;
+    struct rte_ether_addr mac;
+};
+
+struct ports {
+    unsigned count;
+    unsigned max_frame_bytes;
+    struct rte_mempool *pool;
+    struct port port[MAX_PORTS];
+};
+
+/* Starts the request's "ports". The pool fills every ring and has `spare_buffers` left. */
+bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned spare_buffers,
+                 struct error *error);
+void ports_stop(struct ports *ports);
+
+/* For each port: its driver, MAC, link state and the device's own counters. */
+json_t *ports_status(const struct ports *ports);

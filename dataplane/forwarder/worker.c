@@ -1,0 +1,121 @@
+#include "forwarder/worker.h"
+
+#include <string.h>
+
+#include <rte_cycles.h>
+#include <rte_ethdev.h>
+
+static const char *const drop_names[VERDICTS] = {
+    [DROP_NOT_IP] = "not_ip",
+    [DROP_BAD_HEADER] = "bad_header",
+    [DROP_BAD_CHECKSUM] = "bad_checksum",
+    [DROP_TTL_EXPIRED] = "ttl_expired",
+    [DROP_NO_ROUTE] = "no_route",
+    [DROP_BUFFER_FULL] = "buffer_full",
+    [DROP_RANDOM_LOSS] = "random_loss",
+    [DROP_OUTAGE] = "outage",
+};
+
+static void carry_out(struct worker *worker, uint8_t verdict, struct rte_mbuf **frames,
+                      unsigned count)
+{
+    unsigned sent = 0;
+    if (likely(verdict < MAX_PORTS)) {
+        uint16_t id = worker->forwarder->ports.port[verdict].id;
+        sent = rte_eth_tx_burst(id, worker->queue, frames, count);
+        counter_add(&worker->sent[verdict], sent);
+        if (likely(sent == count))
+            return;
+        counter_add(&worker->tx_ring_full[verdict], count - sent);
+    } else {
+        counter_add(&worker->dropped[verdict], count);
+    }
+    rte_pktmbuf_free_bulk(frames + sent, count - sent);
+}
+
+void worker_dispatch(struct worker *worker, struct rte_mbuf **frames, uint8_t *verdicts,
+                     unsigned count)
+{
+    /* Mostly the whole burst goes one way. Until it does, take out those like the first. */
+    while (unlikely(memcmp(verdicts, verdicts + 1, count - 1) != 0)) {
+        struct rte_mbuf *alike[BURST];
+        uint8_t verdict = verdicts[0];
+        unsigned left = 0;
+        for (unsigned i = 0; i < count; i++) {
+            if (verdicts[i] == verdict) {
+                alike[i - left] = frames[i];
+            } else {
+                frames[left] = frames[i];
+                verdicts[left++] = verdicts[i];
+            }
+        }
+        carry_out(worker, verdict, alike, count - left);
+        count = left;
+    }
+    carry_out(worker, verdicts[0], frames, count);
+}
+
+unsigned worker_receive(struct worker *worker, unsigned port, struct rte_mbuf **frames,
+                        uint8_t *verdicts)
+{
+    const struct forwarder *forwarder = worker->forwarder;
+    unsigned count = rte_eth_rx_burst(forwarder->ports.port[port].id, worker->queue, frames, BURST);
+    if (count > 0) {
+        counter_add(&worker->received[port], count);
+        forwarder->mode->forward(forwarder->tables, port, frames, count, verdicts);
+    }
+    return count;
+}
+
+int worker_run(void *argument)
+{
+    struct worker *worker = argument;
+    struct forwarder *forwarder = worker->forwarder;
+    struct rte_mbuf *frames[BURST];
+    uint8_t verdicts[BURST];
+    uint64_t then = rte_rdtsc();
+
+    while (!atomic_load_explicit(&forwarder->stopping, memory_order_relaxed)) {
+        bool busy = false;
+        for (unsigned port = 0; port < forwarder->ports.count; port++) {
+            unsigned count = worker_receive(worker, port, frames, verdicts);
+            if (count > 0) {
+                worker_dispatch(worker, frames, verdicts, count);
+                busy = true;
+            }
+        }
+        uint64_t now = rte_rdtsc();
+        counter_add(busy ? &worker->busy_cycles : &worker->idle_cycles, now - then);
+        then = now;
+    }
+    return 0;
+}
+
+/* `first` is a counter of the first worker. */
+static json_int_t sum_over_workers(const counter *first, unsigned count)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < count; i++)
+        sum += counter_get((const counter *)((const char *)first + i * sizeof(struct worker)));
+    return (json_int_t)sum;
+}
+
+json_t *workers_counters(const struct worker *workers, unsigned count)
+{
+    json_t *ports = ports_status(&workers->forwarder->ports);
+    for (unsigned i = 0; i < json_array_size(ports); i++) {
+        json_object_update_new(json_array_get(ports, i),
+                               json_pack("{s:I, s:I, s:I}", "received",
+                                         sum_over_workers(&workers->received[i], count), "sent",
+                                         sum_over_workers(&workers->sent[i], count), "tx_ring_full",
+                                         sum_over_workers(&workers->tx_ring_full[i], count)));
+    }
+    json_t *dropped = json_object();
+    for (unsigned drop = MAX_PORTS; drop < VERDICTS; drop++) {
+        json_object_set_new(dropped, drop_names[drop],
+                            json_integer(sum_over_workers(&workers->dropped[drop], count)));
+    }
+    return json_pack("{s:o, s:o, s:I, s:I}", "ports", ports, "dropped", dropped, "busy_cycles",
+                     sum_over_workers(&workers->busy_cycles, count), "idle_cycles",
+                     sum_over_workers(&workers->idle_cycles, count));
+}

@@ -1,0 +1,36 @@
+/* The forwarding loop, and the counters that it keeps. */
+#pragma once
+
+#include "common/counter.h"
+#include "forwarder/mode.h"
+
+struct forwarder {
+    struct ports ports;
+    const struct mode *mode;
+    void *tables;
+    atomic_bool stopping;
+};
+
+struct worker {
+    _Alignas(RTE_CACHE_LINE_SIZE) struct forwarder *forwarder;
+    uint16_t queue;
+    counter received[MAX_PORTS];
+    counter sent[MAX_PORTS];
+    counter tx_ring_full[MAX_PORTS];
+    counter dropped[VERDICTS];
+    counter busy_cycles;
+    counter idle_cycles;
+};
+
+int worker_run(void *argument);
+
+/* Receives one burst and lets the mode judge it. Returns the number of frames. */
+unsigned worker_receive(struct worker *worker, unsigned port, struct rte_mbuf **frames,
+                        uint8_t *verdicts);
+
+/* Sends or drops up to a burst of frames, keeping their order. */
+void worker_dispatch(struct worker *worker, struct rte_mbuf **frames, uint8_t *verdicts,
+                     unsigned count);
+
+/* The sums over all workers. */
+json_t *workers_counters(const struct worker *workers, unsigned count);

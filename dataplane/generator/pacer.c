@@ -1,0 +1,54 @@
+#include "generator/pacer.h"
+
+#include <rte_common.h>
+
+#include "common/ports.h"
+
+static void enter_step(struct pacer *pacer)
+{
+    const struct schedule *schedule = &pacer->schedule;
+    const struct step *step = &schedule->steps[pacer->step];
+    double rate = (double)step->frames / (double)step->cycles;
+    double catch_up = RTE_MIN(rate * schedule->catch_up_factor, schedule->max_frames_per_cycle);
+    pacer->frames_per_cycle = rate;
+    pacer->tokens_per_cycle = RTE_MAX(rate, catch_up);
+    pacer->slack_frames = RTE_MAX(rate * (double)schedule->slack_cycles, (double)BURST);
+}
+
+void pacer_start(struct pacer *pacer, const struct schedule *schedule)
+{
+    *pacer = (struct pacer){.schedule = *schedule};
+    for (unsigned i = 0; i < schedule->step_count; i++)
+        pacer->total_frames += schedule->steps[i].frames;
+    enter_step(pacer);
+    pacer->tokens = pacer->slack_frames;
+}
+
+static uint64_t frames_due(struct pacer *pacer, uint64_t now)
+{
+    const struct step *step = &pacer->schedule.steps[pacer->step];
+    while (now - pacer->step_starts >= step->cycles &&
+           pacer->step + 1 < pacer->schedule.step_count) {
+        pacer->step_starts += step->cycles;
+        pacer->frames_before_step += step->frames;
+        pacer->step++;
+        step++;
+        enter_step(pacer);
+    }
+    uint64_t due = (uint64_t)((double)(now - pacer->step_starts) * pacer->frames_per_cycle) + 1;
+    return pacer->frames_before_step + RTE_MIN(due, step->frames);
+}
+
+unsigned pacer_allow(struct pacer *pacer, uint64_t now, unsigned limit)
+{
+    double owed = (double)(frames_due(pacer, now) - pacer->taken);
+    double tokens = pacer->tokens + (double)(now - pacer->refilled) * pacer->tokens_per_cycle;
+    pacer->tokens = RTE_MIN(tokens, pacer->slack_frames);
+    pacer->refilled = now;
+
+    pacer->catching_up = owed > pacer->slack_frames;
+    if (pacer->frames_per_cycle > 0 && owed - 1 > pacer->max_lag_cycles * pacer->frames_per_cycle)
+        pacer->max_lag_cycles = (owed - 1) / pacer->frames_per_cycle;
+    double allowed = RTE_MIN(owed, pacer->tokens);
+    return allowed < limit ? (unsigned)allowed : limit;
+}

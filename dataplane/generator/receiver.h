@@ -1,0 +1,41 @@
+/* Sorts and counts what arrives on one worker's queues. */
+#pragma once
+
+#include "generator/histogram.h"
+#include "generator/sender.h"
+
+struct arrivals {
+    uint64_t received; /* each frame once */
+    uint64_t received_from_catch_up;
+    uint64_t reordered;
+    uint64_t duplicate;
+    uint64_t misdelivered; /* to a port that is not this direction's */
+    uint64_t untimed;      /* its send time was overwritten */
+    struct histogram latency;
+};
+
+struct receiver_counts {
+    struct arrivals directions[MAX_DIRECTIONS];
+    uint64_t late;
+    uint64_t damaged;
+    uint64_t stray;
+};
+
+/* A stream as one receiver sees it. Both pointers are NULL for a stream that is not sent. */
+struct incoming {
+    const struct sent_frames *sent;
+    struct window *window;
+    unsigned port;
+    uint64_t known_built; /* a copy, because the sender's core keeps changing the original */
+};
+
+struct receiver {
+    uint8_t trial;
+    bool timed;
+    struct incoming streams[128];
+    struct receiver_counts counts;
+};
+
+/* Counts one frame, which arrived at `stamp`. */
+void receiver_count(struct receiver *receiver, unsigned port, const uint8_t *bytes, unsigned length,
+                    uint32_t stamp);

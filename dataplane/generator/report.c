@@ -1,0 +1,66 @@
+/* Adds up the workers' counts when a trial has ended. */
+#include <math.h>
+
+#include <rte_cycles.h>
+
+#include "generator/trial.h"
+
+static double to_seconds(double cycles)
+{
+    return cycles / (double)rte_get_tsc_hz();
+}
+
+static void add_count(json_t *object, const char *key, uint64_t count)
+{
+    json_int_t total = json_integer_value(json_object_get(object, key)) + (json_int_t)count;
+    json_object_set_new(object, key, json_integer(total));
+}
+
+static void keep_longest(json_t *object, const char *key, double cycles)
+{
+    double longest_s = fmax(json_real_value(json_object_get(object, key)), to_seconds(cycles));
+    json_object_set_new(object, key, json_real(longest_s));
+}
+
+static json_t *report_direction(const struct generator *generator, unsigned direction)
+{
+    json_t *report = json_object();
+    struct histogram latency = {0};
+    for (unsigned i = 0; i < generator->worker_count; i++) {
+        const struct worker *worker = &generator->workers[i];
+        const struct sender *sender = &worker->senders[direction];
+        const struct arrivals *arrivals = &worker->receiver.counts.directions[direction];
+        add_count(report, "sent", sender->pacer.taken);
+        add_count(report, "refused", sender->refused);
+        add_count(report, "sent_in_catch_up", sender->sent_in_catch_up);
+        add_count(report, "received", arrivals->received);
+        add_count(report, "received_from_catch_up", arrivals->received_from_catch_up);
+        add_count(report, "reordered", arrivals->reordered);
+        add_count(report, "duplicate", arrivals->duplicate);
+        add_count(report, "misdelivered", arrivals->misdelivered);
+        add_count(report, "untimed", arrivals->untimed);
+        keep_longest(report, "last_sent_s", (double)sender->last_sent);
+        keep_longest(report, "max_lag_s", sender->pacer.max_lag_cycles);
+        histogram_add(&latency, &arrivals->latency);
+    }
+    double ns_per_stamp = to_seconds(1 << STAMP_SHIFT) * 1e9;
+    json_object_set_new(report, "latency_ns", histogram_json(&latency, ns_per_stamp));
+    return report;
+}
+
+json_t *trial_report(const struct generator *generator)
+{
+    json_t *directions = json_array();
+    for (unsigned d = 0; d < generator->direction_count; d++)
+        json_array_append_new(directions, report_direction(generator, d));
+    json_t *report = json_pack("{s:s, s:o, s:o}", "event", "trial", "directions", directions,
+                               "ports", ports_status(&generator->ports));
+    for (unsigned i = 0; i < generator->worker_count; i++) {
+        const struct worker *worker = &generator->workers[i];
+        add_count(report, "late", worker->receiver.counts.late);
+        add_count(report, "damaged", worker->receiver.counts.damaged);
+        add_count(report, "stray", worker->receiver.counts.stray);
+        keep_longest(report, "drain_s", (double)(worker->ended - worker->sending_ended));
+    }
+    return report;
+}

@@ -1,0 +1,48 @@
+/* Sends one stream. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include "common/counter.h"
+#include "common/ports.h"
+#include "generator/frames.h"
+#include "generator/pacer.h"
+#include "generator/window.h"
+
+/* A send time is 32 bits of the TSC: steps of 32 cycles, for at least half a minute. */
+#define STAMP_SHIFT 5
+
+/* What receivers on any core read of a stream. */
+struct sent_frames {
+    _Alignas(RTE_CACHE_LINE_SIZE) counter built; /* every sequence number so far is below this */
+    uint32_t *stamps; /* the send times of the last WINDOW_FRAMES, by sequence number */
+};
+
+struct sender {
+    struct sent_frames shared;
+    const struct frames *frames;
+    const struct port *port;
+    struct rte_mempool *pool;
+    uint16_t queue;
+    uint8_t trial;
+    uint8_t stream;
+    bool timed;
+    struct cursor cursor;
+    struct pacer pacer;
+
+    /* Built, and waiting for room in a NIC's ring. */
+    struct rte_mbuf *waiting[BURST];
+    unsigned waiting_count;
+    bool waiting_catch_up;
+
+    counter in_flight; /* offered, and not refused */
+    uint64_t refused;
+    uint64_t sent_in_catch_up;
+    uint64_t last_sent; /* cycles from the start */
+};
+
+/* Sends what is due, up to a burst. Returns whether the schedule has more. */
+bool sender_send(struct sender *sender, uint64_t elapsed);
+
+/* Gives up the frames that still wait. */
+void sender_finish(struct sender *sender);

@@ -1,0 +1,26 @@
+/* Remembers which of one stream's recent sequence numbers have arrived. */
+#pragma once
+
+#include <stdint.h>
+
+#define WINDOW_FRAMES (1U << 22)
+
+enum arrival {
+    ARRIVED_IN_ORDER,
+    ARRIVED_REORDERED, /* after a higher number: RFC 4737 section 3 */
+    ARRIVED_AGAIN,
+    ARRIVED_TOO_LATE, /* so far behind that it cannot be told from a duplicate */
+};
+
+struct window {
+    uint64_t next; /* one more than the highest number seen; 0 starts a trial */
+    uint64_t seen[WINDOW_FRAMES / 64];
+};
+
+/* The tag has a number's low 32 bits: this is the nearest number that ends in them. */
+static inline int64_t window_extend(const struct window *window, uint32_t low_bits)
+{
+    return (int64_t)window->next + (int32_t)(low_bits - (uint32_t)window->next);
+}
+
+enum arrival window_record(struct window *window, int64_t sequence);

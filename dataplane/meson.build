@@ -1,0 +1,38 @@
+project(
+    'nodrop-dataplane',
+    'c',
+    default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'b_lto=true'],
+)
+
+deps = [
+    dependency('libdpdk', include_type: 'system'),
+    dependency('jansson'),
+    meson.get_compiler('c').find_library('m'),
+]
+# On each target, so that it comes after the generic -march in DPDK's own flags.
+flags = ['-march=native', '-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API']
+
+common = files('common/control.c', 'common/ports.c', 'common/program.c')
+forwarder = files(
+    'forwarder/ip4.c',
+    'forwarder/l2xc.c',
+    'forwarder/reference.c',
+    'forwarder/worker.c',
+)
+generator = files(
+    'generator/frames.c',
+    'generator/histogram.c',
+    'generator/pacer.c',
+    'generator/receiver.c',
+    'generator/report.c',
+    'generator/sender.c',
+    'generator/trial.c',
+    'generator/window.c',
+)
+
+executable('nodrop-fwd', common, forwarder, 'forwarder/main.c', dependencies: deps, c_args: flags)
+executable('nodrop-gen', common, generator, 'generator/main.c', dependencies: deps, c_args: flags)
+
+if get_option('tests')
+    subdir('tests')
+endif
