@@ -82,6 +82,8 @@ class Trial(Record):
     duplicate: int = 0
     reordered: int = 0
     stray: int = 0
+    misdelivered: int = 0
+    """Test frames that came back on the wrong port. They count as lost."""
     port_counters_only: bool = False
     """The tester could not tell test frames from stray or duplicate ones."""
     lost_in_catch_up: int = 0
@@ -220,6 +222,8 @@ class Jitter(Record):
     stalls_per_s: float
     """Stalls of over 100 us."""
     longest_stall_s: float
+    stalled_share: float = 0.0
+    """The share of the time that those stalls took."""
 
 
 class HostFacts(Record):

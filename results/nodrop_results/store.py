@@ -60,8 +60,8 @@ def _whole_lines(journal: Path) -> bytes:
 def _add_journal(run: Run, journal: Path) -> None:
     lines = [_JournalLine.model_validate_json(line) for line in _whole_lines(journal).splitlines()]
     for index, result in enumerate(run.results):
-        if not result.finished:
-            result.trials = [line.trial for line in lines if line.result == index]
+        journalled = [line.trial for line in lines if line.result == index]
+        result.trials += journalled[len(result.trials) :]
 
 
 class RunWriter:
@@ -93,9 +93,9 @@ class RunWriter:
             draft.unlink(missing_ok=True)
 
     def add_trial(self, result_index: int, trial: Trial) -> None:
-        self.run.results[result_index].trials.append(trial)
         line = _JournalLine(result=result_index, trial=trial)
         _write(self.folder / JOURNAL, "a", line.model_dump_json(exclude_defaults=True))
+        self.run.results[result_index].trials.append(trial)
 
 
 def _write(path: Path, mode: str, text: str) -> None:

@@ -1,0 +1,78 @@
+"""The `nodrop` command. Each command imports what it needs as it runs, to keep --help quick."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from nodrop.cli import listing, measure
+from nodrop.cli.status import Status
+from nodrop.errors import InputError, LabFault
+
+app = typer.Typer(
+    help="Measure how fast a network data plane forwards, and what limited each number.",
+    epilog="Example: nodrop measure ndrpdr --quick",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+)
+
+
+def _add(name: str, command: object, example: str, to: typer.Typer = app) -> None:
+    assert callable(command)
+    to.command(name, epilog=f"\b\nExample:\n  nodrop {example}")(command)
+
+
+_add("measure", measure.measure, "measure ndrpdr --frame-size 64,imix,1518 --quick")
+_add("resume", measure.resume, "resume nodrop-runs/20261225-181500-ndrpdr-3f2a")
+_add("list", listing.list_bundled, "list")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"nodrop {version('nodrop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    debug: Annotated[bool, typer.Option("--debug", help="Show a traceback on any error.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _explain(error: Exception) -> tuple[Status, str]:
+    from nodrop_results import RunError
+
+    if isinstance(error, typer.TyperException):
+        return Status.BAD_INPUT, error.format_message()
+    if isinstance(error, InputError | RunError):
+        return Status.BAD_INPUT, str(error)
+    if isinstance(error, LabFault):
+        return Status.LAB_FAULT, f"lab fault: {error}"
+    return Status.LAB_FAULT, f"unexpected {type(error).__name__}: {error} (--debug shows where)"
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    # Taken out here, so that it may stand anywhere on the line.
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        status = app(arguments or ["--help"], prog_name="nodrop", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = Status.INTERRUPTED
+    except Exception as error:
+        if "--debug" in sys.argv:
+            raise
+        status, message = _explain(error)
+        print(f"nodrop: {message}", file=sys.stderr)
+    sys.exit(status)

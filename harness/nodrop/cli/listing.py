@@ -1,0 +1,32 @@
+"""`nodrop list`."""
+
+
+def list_bundled() -> None:
+    """List the bundled topologies, profiles, DUTs and goal sets."""
+    from nodrop.cli.table import print_table
+    from nodrop.config.bundled import bundled_files
+    from nodrop.config.profile import load_profile
+    from nodrop.config.topology import load_topology
+    from nodrop.duts import DUTS, SIMULATED_DUTS
+    from nodrop_results.run import SearchGoal
+    from nodrop_results.wording import format_goal
+    from nodrop_search import GOAL_SETS
+
+    duts = {}
+    for name, kind in (SIMULATED_DUTS | DUTS).items():
+        keys = [field.alias or key for key, field in kind.options_model.model_fields.items()]
+        duts[name] = f"{kind.summary}. Options: {', '.join(keys)}"
+    sections = {
+        "--topology": {
+            name: load_topology(name).description for name in bundled_files("topologies")
+        },
+        "--profile": {name: load_profile(name).description for name in bundled_files("profiles")},
+        "--dut": duts,
+        "--goals": {
+            name: format_goal(SearchGoal.model_validate(goals[0], from_attributes=True))
+            for name, goals in GOAL_SETS.items()
+        },
+    }
+    for flag, entries in sections.items():
+        print_table((flag, ""), entries.items())
+        print()

@@ -1,0 +1,66 @@
+"""Progress on stderr: one changing line on a terminal, a line a trial in a log."""
+
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from nodrop.progress import Progress
+from nodrop_results import Result, Trial
+from nodrop_results.wording import format_pps, format_rate, format_ratio
+
+
+class LiveProgress(Progress):
+    def __init__(self) -> None:
+        self.folder: Path | None = None
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        # Redrawn between trials only: a refresh thread would take a core from the measurement.
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._result: Result | None = None
+        self._line = self._estimate = ""
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._live.stop()
+
+    def note(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+
+    def run(self, folder: Path) -> None:
+        self.folder = folder
+
+    def trial(self, result: Result, trial: Trial) -> None:
+        if result is not self._result:
+            self._result, self._estimate = result, ""
+            self.note(f"{result.name}, {result.dut}, start {result.repeat}")
+        outcome = "void" if trial.void else f"lost {format_ratio(trial.loss_ratio)}"
+        load = format_pps(trial.offered_pps or 0)
+        self._line = f"{len(result.trials):3} {trial.purpose:7} {load:>11} {trial.duration_s:4.3g} s {outcome:13}"
+        # A search's trial is shown with the bounds that follow from it.
+        if trial.purpose != "search" or trial.void:
+            self._draw()
+
+    def estimate(self, text: str) -> None:
+        self._estimate = text
+        self._draw()
+
+    def _draw(self) -> None:
+        if not self._line:
+            return
+        line, self._line = f"{self._line} {self._estimate}".rstrip(), ""
+        if self._console.is_terminal:
+            self._live.update(Text(line, no_wrap=True), refresh=True)
+        else:
+            self.note(line)
+
+    def result(self, result: Result) -> None:
+        rates = [f"{name.upper()} {format_rate(rate)}" for name, rate in result.rates.items()]
+        if result is self._result and rates:
+            self.note("    " + ", ".join(rates))

@@ -1,0 +1,123 @@
+"""`nodrop measure` and `nodrop resume`."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nodrop
+from nodrop.cli.status import Status
+
+if TYPE_CHECKING:
+    from nodrop.progress import Progress
+    from nodrop_results import Run
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Text = str | None
+Texts = list[str] | None
+Topology = Annotated[str, option("NAME|FILE", "Default: local. See `nodrop list`.")]
+Out = Annotated[Path, option("DIR", "Where runs are kept. Default: nodrop-runs.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the run document alone.")]
+Wait = Annotated[Text, option("TIME", "Wait this long for a test bed that is in use.")]
+
+
+def measure(
+    context: typer.Context,
+    test: Annotated[str, typer.Argument(metavar="TEST")],
+    topology: Topology = "local",
+    dut: Annotated[
+        Texts,
+        option(
+            "NAME[:key=value,...]",
+            "Default: forwarder. Give several to measure them in turns, side by side.",
+        ),
+    ] = None,
+    profile: Annotated[Text, option("NAME|FILE", "Default: ip4.")] = None,
+    frame_size: Annotated[Texts, option("SIZES", "With the FCS, such as 64,imix,1518.")] = None,
+    cores: Annotated[Texts, option("COUNTS", "The DUT's cores, such as 1,2,4.")] = None,
+    share_cores: Annotated[
+        bool, typer.Option("--share-cores", help="Go on where there are too few cores.")
+    ] = False,
+    repeat: Annotated[Text, option("N", "Start the DUT and measure N times.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Short trials, for a first look.")] = False,
+    min_load: Annotated[Text, option("RATE", "The lowest load to try.")] = None,
+    max_load: Annotated[
+        Text, option("RATE", "Default: the line rate, or else the tester's ceiling.")
+    ] = None,
+    load: Annotated[Text, option("RATE", "For trial and latency: 2Mpps, 10Gbps or 50%.")] = None,
+    duration: Annotated[Text, option("TIME", "Of a soak, or of each trial elsewhere.")] = None,
+    trials: Annotated[Text, option("N", "How many trials MRR takes. Default: 10.")] = None,
+    drain: Annotated[Text, option("TIME", "How long to wait for missing frames.")] = None,
+    search: Annotated[Text, option("mlr|binary", "Default: mlr.")] = None,
+    goals: Annotated[
+        Text, option("NAME", "csit-2026 (default), csit-2022, rfc2544 or tst009.")
+    ] = None,
+    loss_ratio: Annotated[Text, option("RATIO", "Of PDR (0.5%), or of a soak (1e-7).")] = None,
+    exceed_ratio: Annotated[Text, option("RATIO", "The share of trials that may fail.")] = None,
+    final_trial: Annotated[Text, option("TIME", "Only trials this long can pass a load.")] = None,
+    initial_trial: Annotated[Text, option("TIME", "The shortest trial of a search.")] = None,
+    duration_sum: Annotated[Text, option("TIME", "The trial time that decides a load.")] = None,
+    width: Annotated[Text, option("RATIO", "How close the two bounds must be.")] = None,
+    loss_verification: Annotated[
+        Text, option("N", "Binary search: retry a lossy trial N times.")
+    ] = None,
+    hint: Annotated[Text, option("RATE", "The expected result, to shorten the search.")] = None,
+    time_limit: Annotated[Text, option("TIME", "End a search with the bounds so far.")] = None,
+    label: Annotated[Texts, option("KEY=VALUE", "Kept with the run, such as build=1a2b3c.")] = None,
+    wait: Wait = None,
+    out: Out = Path("nodrop-runs"),
+    json: Json = False,
+) -> Status:
+    """Measure a DUT. Rates are totals over both directions.
+
+    \b
+    TEST is one of:
+      ndrpdr   NDR and PDR, with MRR and latency
+      mrr      the forwarding rate at the maximum load
+      latency  at 0, 10, 50 and 90% of PDR, or at --load
+      soak     the load that loses one frame in ten million, by PLRsearch
+      trial    one --load for one --duration, with where each frame went
+    """
+    flags = {key: value for key, value in context.params.items() if value not in (None, (), [])}
+    del flags["json"]
+    return _show(lambda progress: nodrop.measure(**flags, progress=progress), json)
+
+
+def resume(
+    run: Annotated[Path, typer.Argument(help="The run's folder.")],
+    wait: Wait = None,
+    json: Json = False,
+) -> Status:
+    """Carry on with a run after Ctrl-C, a crash or a fault of the lab."""
+    from nodrop.config.units import parse_time_s
+
+    wait_s = parse_time_s(wait or 0)
+    return _show(lambda progress: nodrop.resume(run, wait_s=wait_s, progress=progress), json)
+
+
+def _show(work: Callable[["Progress"], "Run"], as_json: bool) -> Status:
+    from nodrop.cli.live import LiveProgress
+    from nodrop.cli.table import print_run
+
+    with LiveProgress() as progress:
+        try:
+            run = work(progress)
+        except KeyboardInterrupt:
+            hint = f" Carry on with: nodrop resume {shlex.quote(str(progress.folder))}"
+            progress.note("Interrupted." + hint * bool(progress.folder))
+            return Status.INTERRUPTED
+    if as_json:
+        print(run.model_dump_json(indent=1))
+    else:
+        print_run(run)
+    for message in dict.fromkeys(result.fault.message for result in run.results if result.fault):
+        typer.echo(f"nodrop: lab fault: {message}", err=True)
+    if progress.folder:
+        typer.echo(f"Kept in {progress.folder}", err=True)
+    return Status.LAB_FAULT if any(result.fault for result in run.results) else Status.DONE

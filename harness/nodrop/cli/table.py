@@ -1,0 +1,187 @@
+"""A run as a person reads it, in 80 columns."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from nodrop_results import Result, Run, Trial
+from nodrop_results.run import Latency, Rate, Soak, Throughput, layer1_bps
+from nodrop_results.wording import (
+    LIMITS,
+    format_goal,
+    format_pps,
+    format_ratio,
+    is_rfc2544_throughput,
+)
+
+_NAMES = {"ndr": "NDR", "pdr": "PDR", "mrr": "MRR", "soak": "Soak", "forwarded": "Forwarded"}
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A heading that starts with > has its column set to the right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        justify = "right" if heading.startswith(">") else "left"
+        table.add_column(heading.removeprefix(">"), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in rows:
+        table.add_row(*row)
+    console = _console()
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def print_wrapped(text: str, indent: str = "  ") -> None:
+    width = min(100, _console().width)
+    for line in text.splitlines():
+        print(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False))
+
+
+def print_run(run: Run) -> None:
+    for result in run.results:
+        print()
+        _print_result(run, result)
+    if len(run.results) > 1:
+        print()
+        _print_summary(run.results)
+
+
+def _print_result(run: Run, result: Result) -> None:
+    environment = run.environment
+    _console().print(result.name, style="bold")
+    print_wrapped("; ".join(_describe_setup(run, result)) + ".")
+    if environment.simulated:
+        print("Simulated: no frame was sent.")
+    if result.quick:
+        print("Quick: short trials, for a first look.")
+    if result.rates:
+        print()
+        print_table(
+            ("", ">Mpps", ">per direction", ">Gb/s (L1)", "limited by"),
+            (_rate_row(result, name, rate) for name, rate in result.rates.items()),
+        )
+    if result.latency:
+        print()
+        print_table(
+            ("Latency, us", "direction", ">min", ">p50", ">p90", ">p99", ">p99.9", ">max"),
+            map(_latency_row, result.latency),
+        )
+    print()
+    for name, rate in result.rates.items():
+        print_wrapped(f"{_NAMES[name]}: {' '.join(_explain(rate))}")
+    if result.forwarded:
+        print_wrapped(_describe_ledger(result.trials[-1]))
+    for warning in result.warnings:
+        print_wrapped(f"Warning: {warning}")
+    if result.fault:
+        print_wrapped(f"Lab fault: {result.fault.message.splitlines()[0]}")
+
+
+def _describe_setup(run: Run, result: Result) -> Iterator[str]:
+    yield f"{result.dut} on {run.environment.test_bed}, profile {result.profile}"
+    if any(other.repeat > 1 for other in run.results):
+        yield f"start {result.repeat}"
+    if len(result.frame_mix) > 1:
+        sizes, counts = (
+            "/".join(map(str, part)) for part in zip(*result.frame_mix.items(), strict=True)
+        )
+        yield f"{sizes} B at {counts.replace('/', ':')}, mean {result.mean_frame_size:.2f} B"
+    if result.line_rate_pps:
+        yield f"{'nominal ' * result.line_rate_nominal}line rate {result.line_rate_pps:,.0f} pps"
+    yield "rates are totals over both directions" if result.directions > 1 else "one direction"
+
+
+def _mpps(pps: float) -> str:
+    return f"{pps / 1e6:.3f}" if pps >= 1e6 else f"{pps / 1e6:#.4g}"
+
+
+def _mpps_of(rate: Rate) -> str:
+    return (
+        "none" if rate.pps is None else "at least " * (rate.limited_by != "dut") + _mpps(rate.pps)
+    )
+
+
+def _rate_row(result: Result, name: str, rate: Rate) -> Sequence[str]:
+    if rate.pps is None:
+        return _NAMES[name], "none", "", "", LIMITS[rate.limited_by]
+    gbps = layer1_bps(rate.pps, result.mean_frame_size or 0) / 1e9
+    per_direction = _mpps(rate.pps / result.directions)
+    return _NAMES[name], _mpps_of(rate), per_direction, f"{gbps:.3f}", LIMITS[rate.limited_by]
+
+
+def _latency_row(latency: Latency) -> Sequence[str]:
+    percent = latency.percent_of_pdr
+    load = format_pps(latency.load_pps) if percent is None else f"{percent:g}% of PDR"
+    if not latency.count:
+        return load, latency.direction, "no data"
+    percentiles_us = map(latency.percentiles_us.get, ("50", "90", "99", "99.9"))
+    figures_us = (latency.min_us, *percentiles_us, latency.max_us)
+    return (
+        load,
+        latency.direction,
+        *("-" if us is None else f"{us:.{us < 100:d}f}" for us in figures_us),
+    )
+
+
+def _explain(rate: Rate) -> Iterator[str]:
+    yield rate.evidence
+    if rate.reason:
+        yield f"Irregular: {rate.reason}."
+    if isinstance(rate, Throughput) and rate.goal:
+        if rate.lower_pps and rate.upper_pps:
+            yield f"Bounds {format_pps(rate.lower_pps)} to {format_pps(rate.upper_pps)}."
+        yield f"Goal: {format_goal(rate.goal)}."
+        if rate.goal.loss_ratio == 0 and not is_rfc2544_throughput(rate.goal):
+            yield "This is not RFC 2544 throughput."
+    if isinstance(rate, Soak) and rate.lower_pps and rate.upper_pps and rate.probability:
+        yield (
+            f"Loss ratio {rate.target_loss_ratio:g}; {rate.probability:.0%} interval "
+            f"{format_pps(rate.lower_pps)} to {format_pps(rate.upper_pps)}."
+        )
+
+
+def _describe_ledger(trial: Trial) -> str:
+    assert trial.ledger
+    ledger = trial.ledger
+    entries = {
+        "refused by the DUT's full ring": ledger.refused,
+        **{f"dropped ({cause})": frames for cause, frames in ledger.dropped.items()},
+        "missed by the tester": ledger.missed_by_tester,
+        "unexplained": ledger.unexplained,
+    }
+    lost = "".join(f" + {frames:,} {name}" for name, frames in entries.items() if frames)
+    return (
+        f"Frames: {trial.sent:,} offered = {ledger.received:,} received{lost}. "
+        f"Loss {format_ratio(trial.loss_ratio)}; {trial.unsent:,} unsent."
+    )
+
+
+def _print_summary(results: list[Result]) -> None:
+    names = list(dict.fromkeys(name for result in results for name in result.rates))
+    rows = [
+        (
+            result.name.removesuffix(f"-{result.test}"),
+            result.dut,
+            *(
+                _mpps_of(result.rates[name]).replace("at least ", "\u2265")
+                if name in result.rates
+                else "fault"
+                for name in names
+            ),
+        )
+        for result in sorted(
+            results,
+            key=lambda r: next(
+                i for i, o in enumerate(results) if (o.name, o.dut) == (r.name, r.dut)
+            ),
+        )
+    ]
+    if names:
+        print_table(("Mpps", "DUT", *(f">{_NAMES[name]}" for name in names)), rows)

@@ -1,0 +1,32 @@
+"""MAC and PCI addresses, in one spelling however they were typed."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from nodrop.errors import InputError
+
+
+def parse_mac(value: object) -> str:
+    text = str(value).strip().lower()
+    if not re.fullmatch(r"[\da-f]{2}([:-]?[\da-f]{2}){5}|[\da-f]{4}(\.[\da-f]{4}){2}", text):
+        raise InputError(f"{value!r} is not a MAC address, such as 02:00:00:00:01:0a")
+    return bytes.fromhex(re.sub(r"[:.-]", "", text)).hex(":")
+
+
+def mac_bytes(mac: str) -> bytes:
+    return bytes.fromhex(mac.replace(":", ""))
+
+
+def parse_pci(value: object) -> str:
+    match = re.fullmatch(
+        r"([\da-f]{4,5}:)?([\da-f]{2}:[01][\da-f]\.[0-7])", str(value).strip().lower()
+    )
+    if not match:
+        raise InputError(f"{value!r} is not a PCI address, such as 0000:17:00.0")
+    return f"{match[1] or '0000:'}{match[2]}"
+
+
+Mac = Annotated[str, BeforeValidator(parse_mac)]
+Pci = Annotated[str, BeforeValidator(parse_pci)]

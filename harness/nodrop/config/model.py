@@ -1,0 +1,71 @@
+"""The base of everything that users configure, and how its errors are worded."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from nodrop.errors import InputError, unknown_name
+
+Place = tuple[str | int, ...]
+
+
+class ErrorAt(InputError):
+    """An error at a place inside the model that raises it. A clash has a second place."""
+
+    def __init__(self, message: str, place: Place, other: Place | None = None) -> None:
+        super().__init__(message)
+        self.place = place
+        self.other = other
+
+
+class Model(BaseModel):
+    """Frozen, with no unknown keys. An empty value is an absent one; a choice takes any case."""
+
+    model_config = ConfigDict(
+        frozen=True, populate_by_name=True, str_strip_whitespace=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: object) -> object:
+        if not isinstance(data, Mapping):
+            return data
+        typed = {field.alias or name: field for name, field in cls.model_fields.items()}
+        clean = {}
+        for key, value in data.items():
+            field = typed.get(key) or cls.model_fields.get(key)
+            if field is None:
+                raise ErrorAt(unknown_name("key", str(key), typed), (key,))
+            if value is None or value == "":
+                continue
+            if isinstance(value, str) and (choices := _choices(field.annotation)):
+                value = value.strip().lower()
+                if value not in choices:
+                    raise ErrorAt(unknown_name("value", value, choices), (key,))
+            clean[key] = value
+        return clean
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    options = [option for option in get_args(annotation) if option is not type(None)]
+    return _choices(options[0]) if len(options) == 1 else ()
+
+
+def first_error(error: ValidationError) -> ErrorAt:
+    """The first complaint in plain words, with its places from the top of the model."""
+    first = error.errors()[0]
+    place = first["loc"]
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, ErrorAt):
+        return ErrorAt(str(cause), place + cause.place, cause.other and place + cause.other)
+    if isinstance(cause, ValueError):
+        return ErrorAt(str(cause), place)
+    if first["type"] == "missing":
+        return ErrorAt(f"{place[-1]!r} is missing", place[:-1])
+    if first["type"] in ("model_type", "dict_type"):
+        return ErrorAt("expected `key: value` entries here", place)
+    shown = repr(first["input"]) if isinstance(first["input"], str | int | float) else "this"
+    return ErrorAt(first["msg"].replace("Input", shown, 1), place)

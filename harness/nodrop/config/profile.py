@@ -1,0 +1,104 @@
+"""What the frames look like."""
+
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from nodrop.config.bundled import find_file
+from nodrop.config.model import ErrorAt, Model
+from nodrop.config.units import Count, split_list
+from nodrop.config.yamlfile import load_yaml
+from nodrop.errors import InputError, unknown_name
+
+MAX_FLOWS = 2**24
+VARYING = ("src_mac", "dst_mac", "src_ip", "dst_ip", "src_port", "dst_port")
+
+# The benchmarking ranges of RFC 2544 appendix C.2.2 and RFC 5180 section 8.
+_DEFAULT_IPS = {"ip4": ("198.18.0.2", "198.19.0.2"), "ip6": ("2001:2:0:1::2", "2001:2:0:2::2")}
+
+
+def _parse_varying(value: object) -> list[str]:
+    names = [str(name).lower() for name in split_list(value)]
+    for name in names:
+        if name not in VARYING:
+            raise InputError(unknown_name("field", name, VARYING))
+    return list(dict.fromkeys(names))
+
+
+Ip = Annotated[
+    IPv4Address | IPv6Address, BeforeValidator(lambda text: ip_address(str(text).strip()))
+]
+UdpPort = Annotated[int, Field(ge=1, le=65535)]
+Vlan = Annotated[int, Field(ge=1, le=4094)]
+
+
+class Profile(Model):
+    name: str
+    description: str = ""
+    protocol: Literal["ip4", "ip6"] = "ip4"
+    directions: Literal["both", "west-east", "east-west"] = "both"
+    flows: Annotated[Count, Field(ge=1, le=MAX_FLOWS)] = 1
+    """In each direction."""
+    vary: Annotated[list[str], BeforeValidator(_parse_varying)] = ["dst_ip"]
+    order: Literal["increment", "random"] = "increment"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
+    routes: Literal["network", "host"] = "network"
+    """What a router gets: a route to each side, or one for each flow."""
+    west_ip: Ip | None = None
+    east_ip: Ip | None = None
+    # RFC 2544 appendix C.2.6.4.
+    src_port: UdpPort = 49184
+    dst_port: UdpPort = 7
+    vlan: Vlan | None = None
+    outer_vlan: Vlan | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.outer_vlan and not self.vlan:
+            raise ErrorAt("an outer tag needs an inner one: set vlan too", ("outer_vlan",))
+        if self.flows > 1 and not self.vary:
+            raise ErrorAt("flows need a field that varies", ("vary",))
+        for key, address in zip(("west_ip", "east_ip"), self.ips, strict=True):
+            if f"ip{address.version}" != self.protocol:
+                raise ErrorAt(f"{address} does not fit the protocol {self.protocol}", (key,))
+            if int(address) % 2**32 + self.hosts > 2**32:
+                raise ErrorAt(f"{self.hosts} addresses from {address} do not fit", (key,))
+        west, east = self.ips
+        if abs(int(west) - int(east)) < self.hosts:
+            raise ErrorAt(
+                f"{self.hosts} addresses from {west} and from {east} overlap: "
+                "set west_ip and east_ip further apart",
+                ("flows",),
+            )
+        for key in {"src_port", "dst_port"}.intersection(self.vary):
+            if getattr(self, key) + self.flows > 2**16:
+                raise ErrorAt(f"{self.flows} ports from {getattr(self, key)} pass 65535", (key,))
+        return self
+
+    @property
+    def ips(self) -> tuple[IPv4Address | IPv6Address, IPv4Address | IPv6Address]:
+        """The first address on the west side, and on the east side."""
+        west, east = _DEFAULT_IPS[self.protocol]
+        return self.west_ip or ip_address(west), self.east_ip or ip_address(east)
+
+    @property
+    def hosts(self) -> int:
+        """How many addresses each side has."""
+        return self.flows if {"src_ip", "dst_ip"}.intersection(self.vary) else 1
+
+    @property
+    def vlan_tags(self) -> list[int]:
+        return [tag for tag in (self.outer_vlan, self.vlan) if tag]
+
+    @property
+    def direction_names(self) -> list[str]:
+        return ["west-east", "east-west"] if self.directions == "both" else [self.directions]
+
+    @property
+    def headers_name(self) -> str:
+        return ("eth", "dot1q", "dot1ad")[len(self.vlan_tags)] + self.protocol
+
+
+def load_profile(name_or_path: str) -> Profile:
+    return load_yaml(find_file("profiles", name_or_path), Profile)

@@ -1,0 +1,92 @@
+"""The DUT interface."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, TypeVar
+
+from nodrop.config.model import Model
+from nodrop.config.profile import Profile
+from nodrop.hosts.placement import Placement
+from nodrop_results.run import Program
+
+
+class Options(Model):
+    """What follows the colon in `--dut NAME:key=value,...`."""
+
+    name: str | None = None
+    """What results call this DUT."""
+
+
+@dataclass(frozen=True)
+class DutCounters:
+    """Frames that a DUT knows it lost, since it started."""
+
+    refused: int = 0
+    """Met a full receive ring of a DUT."""
+    tester_ring_full: int = 0
+    """Forwarded, but the tester's end of a shared-memory link had no room."""
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def count_full_ring(self, placement: Placement, port: int, frames: int) -> "DutCounters":
+        """Add frames that found a transmit ring full. Whose loss that is depends on the link."""
+        attachment = placement.ports[port]
+        if not attachment.shares_ring:
+            return self + DutCounters(dropped=Counter(tx_ring_full=frames))
+        if attachment.faces_tester:
+            return self + DutCounters(tester_ring_full=frames)
+        return self + DutCounters(refused=frames)
+
+    def __add__(self, other: "DutCounters") -> "DutCounters":
+        return DutCounters(
+            self.refused + other.refused,
+            self.tester_ring_full + other.tester_ring_full,
+            self.dropped + other.dropped,
+        )
+
+
+O = TypeVar("O", bound=Options)  # noqa: E741
+
+
+class Dut(ABC, Generic[O]):
+    """Made for one start. Making it checks that the options fit the profile, and touches nothing."""
+
+    options_model: ClassVar[type[Options]]
+    summary: ClassVar[str]
+    needs_sut: ClassVar[bool] = True
+    max_cores: ClassVar[int | None] = None
+
+    def __init__(self, options: O, profile: Profile) -> None:
+        self.options = options
+        self.profile = profile
+
+    @property
+    @abstractmethod
+    def function(self) -> str:
+        """Its part of a result's name, such as ip4base."""
+
+    @property
+    def routes(self) -> bool:
+        """Whether frames are addressed to its ports' MACs, and leave with new ones."""
+        return False
+
+    @abstractmethod
+    def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
+        """Returns once it is ready. A router sends to `next_hop_macs`: west, then east."""
+
+    def macs(self, placement: Placement) -> tuple[str, str] | None:
+        """Where the tester should address its frames, or None for its own other port."""
+        return (placement.ports[0].mac, placement.ports[1].mac) if self.routes else None
+
+    def before_trial(self) -> None:
+        """Optional."""
+
+    def counters(self) -> DutCounters | None:
+        return None
+
+    def check_alive(self) -> None:
+        """Raise DutCrashed if it has ended. Optional."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Safe at any time, even after a failed start()."""

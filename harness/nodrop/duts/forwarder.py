@@ -1,0 +1,99 @@
+"""nodrop-fwd as the DUT."""
+
+from collections import Counter
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
+
+from nodrop.config.profile import Profile
+from nodrop.config.units import Count
+from nodrop.duts.base import Dut, DutCounters, Options
+from nodrop.duts.routes import plan_routes, scale_name
+from nodrop.errors import DutCrashed, InputError
+from nodrop.hosts.dpdk import DataPlane
+from nodrop.hosts.leash import Message
+from nodrop.hosts.placement import Placement
+from nodrop_results.run import Program
+
+MAX_ROUTES = 8_000_000
+_FIB_MB = 48
+_ROUTE_BYTES = 300
+
+
+class ForwarderOptions(Options):
+    mode: Literal["l2xc", "ip4"] | None = None
+    routes: Annotated[Count, Field(le=MAX_ROUTES)] | None = None
+
+
+F = TypeVar("F", bound=ForwarderOptions)
+
+
+class Forwarder(Dut[F]):
+    options_model = ForwarderOptions
+    summary = "nodrop-fwd, our DPDK forwarder"
+
+    def __init__(self, options: F, profile: Profile) -> None:
+        super().__init__(options, profile)
+        wants_routes = options.routes is not None or profile.routes == "host"
+        self.mode = options.mode or (profile.protocol if wants_routes else "l2xc")
+        if self.routes and (self.mode, profile.protocol) != ("ip4", "ip4"):
+            raise InputError(f"the forwarder routes IPv4, and profile {profile.name!r} is IPv6")
+        if not self.routes and options.routes is not None:
+            raise InputError(f"the forwarder's mode {self.mode} has no routes")
+        self._routes = plan_routes(profile, options.routes) if self.routes else []
+        self._process: DataPlane | None = None
+
+    @property
+    def routes(self) -> bool:
+        return self.mode != "l2xc"
+
+    @property
+    def function(self) -> str:
+        return self.mode + scale_name(self.profile, self._routes)
+
+    @property
+    def spare_buffers(self) -> int:
+        return 0
+
+    def settings(self, next_hop_macs: tuple[str, str]) -> Message:
+        """What nodrop-fwd's "configure" takes, beside the ports."""
+        return {
+            "mode": self.mode,
+            "next_hops": [mac.replace(":", "") for mac in next_hop_macs],
+            "routes": [
+                {"first": int(r.first), "length": r.length, "count": r.count, "port": r.port}
+                for r in self._routes
+            ],
+        }
+
+    def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
+        route_mb = sum(route.count for route in self._routes) * _ROUTE_BYTES >> 20
+        self._placement = placement
+        self._process = DataPlane(
+            "nodrop-fwd",
+            placement,
+            table_mb=_FIB_MB + route_mb if self.routes else 0,
+            spare_buffers=self.spare_buffers,
+            ended=DutCrashed,
+        )
+        program = self._process.configure(**self.settings(next_hop_macs))
+        program.config = self.options.model_dump(exclude_none=True) | {"mode": self.mode}
+        return program
+
+    def counters(self) -> DutCounters:
+        assert self._process
+        reply = self._process.request("counters")
+        counters = DutCounters(dropped=Counter(reply["dropped"]))
+        for index, port in enumerate(reply["ports"]):
+            errors = Counter({cause: port.get(cause, 0) for cause in ("rx_errors", "tx_errors")})
+            counters += DutCounters(refused=port.get("rx_missed", 0), dropped=errors)
+            counters = counters.count_full_ring(self._placement, index, port["tx_ring_full"])
+        return counters
+
+    def check_alive(self) -> None:
+        if self._process:
+            self._process.check_alive()
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.close()

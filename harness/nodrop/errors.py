@@ -1,0 +1,23 @@
+"""The two kinds of failure that a user sees: their input, and the lab."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A flag, unit or file is wrong. Nothing was measured."""
+
+
+class LabFault(Exception):
+    """A host, link or program did not do its part."""
+
+
+class DutCrashed(LabFault):
+    """The DUT ended by itself."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    known = list(known)
+    if nearest := get_close_matches(name.lower(), known, n=1):
+        return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
+    return f"unknown {kind} {name!r}; choose from: {', '.join(known) or 'nothing'}"

@@ -1,0 +1,157 @@
+"""The Host interface. An implementation only has to start a process."""
+
+import hashlib
+import io
+import shlex
+import tarfile
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Protocol
+
+from nodrop.errors import LabFault
+
+_ONHOST = Path(__file__).parents[1] / "onhost"
+_NOT_COPIED = {"__pycache__", "tests", "bench"}
+
+# Unpacked beside its place and then moved there, so that nobody sees half a folder.
+_UNPACK = """
+mkdir -p "${1%/*}" && draft=$(mktemp -d "$1.XXXXXX") && chmod 755 "$draft" &&
+tar -x --no-same-owner -m -C "$draft" && { mv -T "$draft" "$1" || rm -r "$draft"; }
+"""
+_RUN_MODULE = (
+    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+)
+
+
+class Process(Protocol):
+    @property
+    def stdin(self) -> IO[bytes]: ...
+    @property
+    def stdout(self) -> IO[bytes]: ...
+    @property
+    def stderr(self) -> IO[bytes]: ...
+
+    def wait(self, timeout_s: float) -> int | None:
+        """The exit status, or None if it is still running. A signal gives 128 + its number."""
+
+    def kill(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    stdout: str
+    stderr: str
+
+
+def in_background(work: Callable[[], object]) -> threading.Thread:
+    """For work on a process's pipes, which may break at any time: its status says why."""
+
+    def run() -> None:
+        with suppress(OSError, EOFError):
+            work()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread
+
+
+def last_lines(text: str, count: int = 12) -> str:
+    return "".join(f"\n  {line}" for line in text.strip().splitlines()[-count:])
+
+
+class Host(ABC):
+    name: str
+    python = "python3"
+
+    @abstractmethod
+    def spawn(self, argv: Sequence[str]) -> Process:
+        """Start a process. No shell interprets the arguments."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def run(
+        self, argv: Sequence[str], *, stdin: bytes = b"", timeout_s: float = 60, check: bool = True
+    ) -> Completed:
+        process = self.spawn(argv)
+        stdout, stderr = io.BytesIO(), io.BytesIO()
+
+        def feed() -> None:
+            with process.stdin:
+                process.stdin.write(stdin)
+
+        def collect(pipe: IO[bytes], into: io.BytesIO) -> None:
+            with pipe:
+                into.write(pipe.read())
+
+        deadline = time.monotonic() + timeout_s
+        in_background(feed)
+        readers = [
+            in_background(lambda: collect(process.stdout, stdout)),
+            in_background(lambda: collect(process.stderr, stderr)),
+        ]
+        status = None
+        try:
+            for reader in readers:
+                reader.join(max(0, deadline - time.monotonic()))
+            status = process.wait(max(0, deadline - time.monotonic()))
+        finally:
+            if status is None:
+                process.kill()
+        command = f"{self.name}: `{shlex.join(argv)[:120]}`"
+        if status is None:
+            raise LabFault(f"{command} did not end within {timeout_s:g} s")
+        texts = [output.getvalue().decode(errors="replace") for output in (stdout, stderr)]
+        if check and status != 0:
+            raise LabFault(f"{command} failed with status {status}{last_lines(''.join(texts))}")
+        return Completed(status, *texts)
+
+    def put(self, data: bytes, path: str) -> None:
+        self.run(["sh", "-c", 'cat > "$1"', "sh", path], stdin=data)
+
+    def as_root(self, argv: Sequence[str]) -> list[str]:
+        return [*self._sudo, *argv]
+
+    @cached_property
+    def _sudo(self) -> list[str]:
+        if self.run(["id", "-u"]).stdout.strip() == "0":
+            return []
+        if self.run(["sh", "-c", "sudo -n true"], check=False).status != 0:
+            raise LabFault(f"{self.name}: this needs root; allow the user sudo without a password")
+        return ["sudo", "-n"]
+
+    @cached_property
+    def cache_folder(self) -> str:
+        return self.run(["sh", "-c", 'printf %s "${XDG_CACHE_HOME:-$HOME/.cache}/nodrop"']).stdout
+
+    def copy_folder(self, folder: Path) -> str:
+        """Copy a folder into the host's cache, once for each content. Returns its parent there."""
+        digest, archive = hashlib.sha256(), io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for file in sorted(folder.rglob("*")):
+                inside = file.relative_to(folder.parent)
+                hidden = any(part in _NOT_COPIED or part[0] == "." for part in inside.parts)
+                if file.is_file() and not hidden:
+                    digest.update(f"{inside}\0".encode() + file.read_bytes())
+                    tar.add(file.resolve(), str(inside))
+        target = f"{self.cache_folder}/{folder.name}-{digest.hexdigest()[:12]}"
+        if self.run(["test", "-d", target], check=False).status != 0:
+            self.run(["sh", "-c", _UNPACK, "sh", target], stdin=archive.getvalue())
+        return target
+
+    @cached_property
+    def _onhost_parent(self) -> str:
+        return self.copy_folder(_ONHOST)
+
+    def onhost(self, module: str, *arguments: str, python: str | None = None) -> list[str]:
+        """The command that runs one of our `onhost` programs here."""
+        start = [python or self.python, "-I", "-B", "-c", _RUN_MODULE, self._onhost_parent]
+        return [*start, f"onhost.{module}", *arguments]

@@ -1,0 +1,72 @@
+"""Builds nodrop-fwd and nodrop-gen for the machine that runs them, once."""
+
+import hashlib
+import os
+import shlex
+from dataclasses import dataclass
+from functools import cache
+
+from nodrop.config.bundled import data_folder
+from nodrop.errors import LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.machine import Machine
+
+BUILD_TIMEOUT_S = 900
+
+# Prints each part's version, or else its Debian package.
+_FIND_PARTS = """
+cc --version || echo missing build-essential
+meson --version || echo missing meson
+ninja --version || echo missing ninja-build
+pkg-config --version || echo missing pkg-config
+pkg-config --modversion libdpdk || echo missing dpdk libdpdk-dev
+pkg-config --modversion jansson || echo missing libjansson-dev
+"""
+_BUILD = """
+set -e
+source=$1 target=$2
+shift 2
+work=$(mktemp -d "$target.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+meson setup "$work/build" "$source" "$@" > "$work/log" 2>&1 && ninja -C "$work/build" >> "$work/log" 2>&1 ||
+    { cat "$work/log"; exit 1; }
+mkdir "$work/bin"
+mv "$work/build/nodrop-fwd" "$work/build/nodrop-gen" "$work/bin"
+mv -T "$work/bin" "$target" || test -d "$target"
+"""
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: str
+    source_hash: str
+
+
+def find_build_tools(machine: Machine) -> str:
+    """The versions of the compiler, DPDK and the rest. A missing one is a fault."""
+    found = machine.host.run(["sh", "-c", _FIND_PARTS]).stdout
+    missing = [line.split(" ", 1)[1] for line in found.splitlines() if line.startswith("missing ")]
+    if missing:
+        raise LabFault(
+            f"{machine.host.name} cannot build the data plane. On Debian or Ubuntu, run: "
+            f"sudo apt-get install {' '.join(missing)}"
+        )
+    return found
+
+
+@cache
+def build_dataplane(machine: Machine) -> Build:
+    host = machine.host
+    options = shlex.split(os.environ.get("NODROP_MESON_ARGS", ""))
+    # A home folder may be shared by machines with different CPUs.
+    key = [find_build_tools(machine), machine.inventory.facts.cpu, machine.inventory.cpu_flags]
+    source = host.copy_folder(data_folder("dataplane"))
+    target = f"{source}/bin-{hashlib.sha256(repr(key + options).encode()).hexdigest()[:12]}"
+    if host.run(["test", "-d", target], check=False).status != 0:
+        machine.progress.note(f"Building the data plane for {host.name}, once")
+        command = ["sh", "-c", _BUILD, "sh", f"{source}/dataplane", target, *options]
+        built = host.run(command, timeout_s=BUILD_TIMEOUT_S, check=False)
+        if built.status != 0:
+            log = last_lines(built.stdout + built.stderr, 30)
+            raise LabFault(f"{host.name}: the data plane did not build{log}")
+    return Build(target, source.rpartition("-")[2])

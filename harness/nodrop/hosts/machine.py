@@ -1,0 +1,100 @@
+"""A host while a test bed has it: what it has, its lock, and what to undo there."""
+
+import getpass
+import os
+import platform
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from nodrop.config.units import Cpus
+from nodrop.errors import LabFault
+from nodrop.hosts.base import Host
+from nodrop.hosts.leash import Leashed
+from nodrop.progress import Progress
+from nodrop_results.run import HostFacts, Jitter
+
+# The owner that has just been killed needs a moment to let go.
+_MIN_LOCK_WAIT_S = 2
+_UNDO_TIMEOUT_S = 120
+
+
+class Cpu(BaseModel):
+    number: int
+    siblings: Cpus
+    numa: int
+    governor: str
+
+
+class Inventory(BaseModel):
+    boot_id: str
+    """Tells whether two connections lead to one machine."""
+    is_root: bool
+    cpus: list[Cpu]
+    allowed_cpus: list[int]
+    isolated_cpus: Cpus
+    cpu_flags: str
+    available_mb: int
+    facts: HostFacts
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Who wants a test bed. The token tells our own lock from another's."""
+
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    def describe(self) -> dict[str, str]:
+        who = f"{getpass.getuser()}@{platform.node()} (process {os.getpid()})"
+        return {"token": self.token, "name": f"{who} since {datetime.now(UTC):%F %T} UTC"}
+
+
+class Machine:
+    def __init__(self, host: Host, progress: Progress) -> None:
+        self.host = host
+        self.progress = progress
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return Inventory.model_validate_json(self.host.run(self.host.onhost("survey")).stdout)
+
+    @cached_property
+    def _keeper(self) -> Leashed:
+        return Leashed(self.host, "the lock keeper", self.host.onhost("keeper"))
+
+    def lock(self, name: str, owner: Owner, wait_s: float) -> None:
+        deadline = time.monotonic() + max(wait_s, _MIN_LOCK_WAIT_S)
+        announced = False
+        while True:
+            holder = self._keeper.request("lock", name=name, owner=owner.describe())["owner"]
+            if holder.get("token") == owner.token:
+                return
+            busy = f"{self.host.name} is in use by {holder.get('name', 'another nodrop')}"
+            if time.monotonic() > deadline:
+                raise LabFault(f"{busy}; to wait{' longer' * bool(wait_s)} for it, use --wait")
+            if wait_s and not announced:
+                self.progress.note(f"{busy}; waiting")
+                announced = True
+            time.sleep(0.2)
+
+    def scratch(self) -> str:
+        """A new private folder, removed when we leave."""
+        return str(self._keeper.request("scratch")["path"])
+
+    def defer(self, argv: Sequence[str]) -> None:
+        """Run a command when we leave, however that happens. The last one deferred runs first."""
+        self._keeper.request("defer", argv=list(argv))
+
+    def measure_jitter(self, cpu: int, duration_s: float) -> Jitter:
+        command = self.host.onhost("jitter", str(cpu), str(duration_s))
+        return Jitter.model_validate_json(self.host.run(command).stdout)
+
+    def close(self) -> None:
+        if "_keeper" in vars(self):
+            self._keeper.close(_UNDO_TIMEOUT_S)
+        self.host.close()

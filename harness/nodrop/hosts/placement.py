@@ -1,0 +1,46 @@
+"""What a tester or a DUT is given to run with."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodrop.config.topology import Node, Port
+from nodrop.hosts.machine import Machine
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A port, ready for a program to open."""
+
+    name: str
+    config: Port
+    kind: Literal["pci", "interface", "memif", "simulated"]
+    address: str
+    """A PCI address, an interface's name, or a socket's path."""
+    mac: str
+    peer_mac: str | None
+    """The port at the other end of the link, if nodrop knows it."""
+    listens: bool
+    """This end of a virtual link owns the socket, and is started first."""
+    faces_tester: bool
+
+    @property
+    def shares_ring(self) -> bool:
+        """A full transmit ring here is the other end's full receive ring."""
+        return self.kind == "memif"
+
+
+@dataclass(frozen=True)
+class Placement:
+    machine: Machine
+    node: Node
+    ports: tuple[Attachment, ...]
+    """West, then east."""
+    cpus: tuple[int, ...]
+    """One for each worker."""
+    main_cpus: tuple[int, ...]
+    """Where a control thread may run."""
+    frame_bytes: int
+    """The largest frame, without its FCS."""
+    scratch: str
+    """A private folder for sockets and files."""
+    repeat: int = 1

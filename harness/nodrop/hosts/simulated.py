@@ -1,0 +1,27 @@
+"""The host of a simulated test bed. It runs no process: a DUT here is a function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from nodrop.errors import InputError
+from nodrop.hosts.base import Host, Process
+
+
+@dataclass(frozen=True)
+class Carried:
+    lost: int
+    latency_s: float
+
+
+class SimulatedHost(Host):
+    name = "the simulation"
+
+    def __init__(self) -> None:
+        self.carry: Callable[[float, float, int], Carried] = lambda *_: Carried(0, 0.0)
+        """What becomes of a trial, given its load, duration and number. By default, a cable."""
+
+    def spawn(self, argv: Sequence[str]) -> Process:
+        raise InputError("a simulated test bed runs no programs")
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,4 @@
+"""Programs that run on the test bed's hosts, under whatever Python 3.8 or later is there.
+
+They are copied over as a package, so they import only the standard library and each other.
+"""

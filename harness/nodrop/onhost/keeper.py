@@ -1,0 +1,66 @@
+"""Holds a host's lock and scratch folder, and undoes our changes when the harness goes away."""
+
+from __future__ import annotations
+
+import errno
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+from contextlib import ExitStack, suppress
+
+from .leash import Leash
+
+UNDO_TIMEOUT_S = 60
+
+
+def _name_owner(listener: socket.socket, owner: dict[str, str]) -> None:
+    while True:
+        with suppress(OSError), listener.accept()[0] as asker:
+            asker.sendall(json.dumps(owner).encode())
+
+
+def lock(name: str, owner: dict[str, str]) -> dict[str, object]:
+    """An abstract socket is a lock that every user can see, and that no crash can leave behind."""
+    address = "\0nodrop-lock-" + name
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(address)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        with listener, suppress(OSError, ValueError):
+            listener.settimeout(2)
+            listener.connect(address)
+            return {"owner": json.loads(listener.recv(1 << 16))}
+        return {"owner": {}}
+    listener.listen()
+    threading.Thread(target=_name_owner, args=(listener, owner), daemon=True).start()
+    return {"owner": owner}
+
+
+def _undo(argv: list[str]) -> None:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(argv, stdin=subprocess.DEVNULL, timeout=UNDO_TIMEOUT_S, check=False)
+
+
+def main() -> None:
+    leash = Leash()
+    with ExitStack() as undo:
+
+        def scratch() -> dict[str, object]:
+            # Not TMPDIR: a socket's path may have only 107 bytes.
+            path = tempfile.mkdtemp(prefix="nodrop-", dir="/tmp")
+            undo.callback(shutil.rmtree, path, ignore_errors=True)
+            return {"path": path}
+
+        def defer(argv: list[str]) -> None:
+            undo.callback(_undo, argv)
+
+        leash.serve({"lock": lock, "scratch": scratch, "defer": defer})
+
+
+if __name__ == "__main__":
+    main()

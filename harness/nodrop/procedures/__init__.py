@@ -1,0 +1,24 @@
+"""Procedures turn trials into a result. Each fills in `session.result`."""
+
+from collections.abc import Callable
+
+from nodrop.procedures.latency import measure_latency, measure_latency_at_pdr
+from nodrop.procedures.rates import measure_mrr, measure_one_trial
+from nodrop.procedures.session import Session
+from nodrop.procedures.soak import measure_soak
+from nodrop.procedures.throughput import find_ndr_and_pdr
+
+
+def _measure_ndrpdr(session: Session) -> None:
+    measure_mrr(session)
+    find_ndr_and_pdr(session)
+    measure_latency_at_pdr(session)
+
+
+PROCEDURES: dict[str, Callable[[Session], None]] = {
+    "ndrpdr": _measure_ndrpdr,
+    "mrr": measure_mrr,
+    "latency": measure_latency,
+    "soak": measure_soak,
+    "trial": measure_one_trial,
+}

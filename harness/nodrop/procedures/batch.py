@@ -1,0 +1,80 @@
+"""What one command measures: its settings, resolved and checked before anything starts."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+from pydantic import JsonValue
+
+from nodrop.config.bundled import bundled_files, find_file
+from nodrop.config.profile import Profile, load_profile
+from nodrop.config.settings import Settings, parse_settings
+from nodrop.config.sizes import default_size
+from nodrop.config.topology import Topology, load_topology
+from nodrop.duts import DutSpec, default_dut, parse_dut
+from nodrop.errors import InputError
+from nodrop.procedures.loads import plan_loads
+from nodrop.testbed.case import Case
+
+_CONTENTS = ("topology_content", "profile_content")
+
+
+@dataclass(frozen=True)
+class Batch:
+    settings: Settings
+    topology: Topology
+    profile: Profile
+    cases: list[Case]
+
+    def stored_settings(self) -> dict[str, JsonValue]:
+        """Enough to resume from any folder, and to notice that a file has changed since."""
+        stored = self.settings.model_dump(mode="json", exclude={"labels"})
+        if stored["topology"].lower() not in bundled_files("topologies"):
+            stored["topology"] = str(find_file("topologies", self.settings.topology).resolve())
+        if stored["profile"].lower() not in bundled_files("profiles"):
+            stored["profile"] = str(find_file("profiles", self.settings.profile).resolve())
+        for key, model in zip(_CONTENTS, (self.topology, self.profile), strict=True):
+            stored[key] = model.model_dump(mode="json", exclude_defaults=True)
+        return stored
+
+
+def plan_batch(settings: Settings) -> Batch:
+    topology = load_topology(settings.topology)
+    profile = load_profile(settings.profile)
+    duts = _label_apart(
+        [parse_dut(text, topology) for text in settings.duts or [default_dut(topology)]]
+    )
+    sizes = settings.frame_sizes or [default_size(profile)]
+    # DUTs take turns, in an order that flips, so that a drift of the machine favours none.
+    cases = [
+        Case(dut, profile, size, cores, repeat)
+        for repeat, size, cores in product(range(1, settings.repeat + 1), sizes, settings.cores)
+        for dut in (duts if repeat % 2 else duts[::-1])
+    ]
+    tester = topology.path()[0]
+    speed_is_known = not any(tester.node.ports[name].pci for name in tester.ports)
+    for case in (case for case in cases if case.repeat == 1):
+        case.check(topology)
+        if speed_is_known:
+            plan_loads(settings, topology, case)
+    return Batch(settings, topology, profile, cases)
+
+
+def _label_apart(duts: list[DutSpec]) -> list[DutSpec]:
+    """A DUT may be given twice, to compare a build with itself."""
+    labels = [dut.label for dut in duts]
+    return [
+        replace(dut, label=f"{dut.label} #{index + 1}") if dut.label in labels[:index] else dut
+        for index, dut in enumerate(duts)
+    ]
+
+
+def replan_batch(stored: dict[str, JsonValue]) -> Batch:
+    batch = plan_batch(parse_settings({k: v for k, v in stored.items() if k not in _CONTENTS}))
+    now = batch.stored_settings()
+    for key in _CONTENTS:
+        if now[key] != stored.get(key):
+            what = key.removesuffix("_content")
+            raise InputError(
+                f"cannot resume: the {what} {now[what]} has changed since the run began"
+            )
+    return batch

@@ -1,0 +1,54 @@
+"""Warnings that any result may need, drawn from its trials and its test bed."""
+
+from collections.abc import Iterator
+
+from nodrop.hosts.dpdk import descriptors
+from nodrop.procedures.session import PREPARATION, Session
+from nodrop_results.run import Jitter
+from nodrop_results.wording import format_pps, format_ratio
+
+_ODD_FRAMES = {
+    "late": "arrived after their trial's drain, and count as lost there: try a longer --drain",
+    "duplicate": "arrived twice; they offset no loss",
+    "reordered": "arrived out of order",
+    "misdelivered": "came back on the wrong port, and count as lost",
+    "stray": "arrived that were not test frames; they offset no loss",
+}
+
+
+def caveats(session: Session, jitter: Jitter | None) -> Iterator[str]:
+    yield from session.bed.warnings
+    if void := [trial.void for trial in session.result.trials if trial.void]:
+        yield f"Void trials, which were repeated: {len(void)}. The first: {void[0]}."
+    trials = [t for t in session.result.trials if not t.void and t.purpose not in PREPARATION]
+    if any(trial.port_counters_only for trial in trials):
+        yield "The tester had only port counters: a stray or duplicate frame can hide a lost one."
+    for key, text in _ODD_FRAMES.items():
+        if frames := sum(getattr(trial, key) for trial in trials):
+            yield f"{frames} frames {text}."
+    if jitter:
+        yield from _jitter_caveat(session, jitter)
+
+
+def _jitter_caveat(session: Session, jitter: Jitter) -> Iterator[str]:
+    """Stalls explain a loss if one can fill the DUT's ring, and they last long enough in all."""
+    ndr = session.result.ndr
+    if not (ndr and ndr.upper_pps and session.bed.case.dut.kind.needs_sut):
+        return
+    placement = session.bed.dut_placements[0]
+    ring_frames = descriptors(placement, placement.ports[0])[0] * len(placement.cpus)
+    fills_ring_s = ring_frames * session.loads.directions / ndr.upper_pps
+    lossy = [
+        t for t in session.trials("search") if t.lost and (t.offered_pps or 0) <= ndr.upper_pps
+    ]
+    if (
+        jitter.longest_stall_s > fills_ring_s
+        and lossy
+        and min(trial.loss_ratio for trial in lossy) <= jitter.stalled_share
+    ):
+        yield (
+            f"The DUT's core stalls for up to {jitter.longest_stall_s * 1e3:.2g} ms, "
+            f"{format_ratio(jitter.stalled_share)} of the time, and at "
+            f"{format_pps(ndr.upper_pps)} its ring fills in {fills_ring_s * 1e3:.2g} ms: "
+            "that can explain the loss above NDR."
+        )

@@ -1,0 +1,116 @@
+"""Says what limited a number, and gives the evidence in one sentence."""
+
+from collections import Counter
+from dataclasses import dataclass
+from statistics import median
+
+from nodrop.procedures.loads import Loads
+from nodrop_results import Trial
+from nodrop_results.run import LimitedBy
+from nodrop_results.wording import format_pps, format_ratio
+from nodrop_search import Goal, TrialResult, Verdict, classify
+
+# Below these loss ratios the DUT was not saturated. At the tester's ceiling the figure is higher,
+# because there a DUT with capacity to spare loses that much to the machine's stalls.
+_SATURATED_LOSS = 0.001
+_SATURATED_LOSS_AT_CEILING = 0.02
+_NOTABLE_SHORTFALL = 0.001
+
+
+@dataclass(frozen=True)
+class Limit:
+    limited_by: LimitedBy
+    evidence: str
+
+
+def missed(trial: Trial) -> int:
+    return trial.ledger.missed_by_tester if trial.ledger else 0
+
+
+def lost_by_dut(trial: Trial) -> int:
+    """The loss without the tester's part, where that may be most of it."""
+    own = min(trial.lost, missed(trial) + trial.lost_in_catch_up)
+    return trial.lost - own if 2 * own >= trial.lost else trial.lost
+
+
+def _where_lost(trials: list[Trial]) -> str:
+    places: Counter[str] = Counter()
+    for ledger in (trial.ledger for trial in trials if trial.ledger):
+        places["at its full receive ring"] += ledger.refused
+        places["with no counter to say where"] += ledger.unexplained
+        places.update({f"by its own counter {cause}": n for cause, n in ledger.dropped.items()})
+    place, frames = max(places.items(), key=lambda item: item[1], default=("", 0))
+    return place if frames == places.total() else f"mostly {place}"
+
+
+def _offered_pps(trials: list[Trial]) -> float:
+    return median(trial.offered_pps or 0 for trial in trials)
+
+
+def _loss_ratio(trials: list[Trial]) -> float:
+    return sum(trial.lost for trial in trials) / sum(trial.sent for trial in trials)
+
+
+def blame_dut(trials: list[Trial]) -> Limit:
+    return Limit(
+        "dut",
+        f"Offered {format_pps(_offered_pps(trials))}, the DUT lost "
+        f"{format_ratio(_loss_ratio(trials))}, {_where_lost(trials)}.",
+    )
+
+
+def blame_testers_loss(trials: list[Trial]) -> Limit:
+    at = f"At {format_pps(_offered_pps(trials))}"
+    missed_frames = sum(map(missed, trials))
+    caught_up = sum(trial.lost_in_catch_up for trial in trials)
+    lost = sum(trial.lost for trial in trials)
+    if 2 * missed_frames >= min(lost, caught_up + missed_frames):
+        return Limit(
+            "tester",
+            f"{at}, the tester's own receive side missed {missed_frames} of the {lost} lost frames.",
+        )
+    return Limit(
+        "tester",
+        f"{at}, {caught_up} of the {lost} lost frames were sent while the tester caught up "
+        "after a stall, so the loss may be its own.",
+    )
+
+
+def limit_of_upper_bound(goal: Goal, trials: list[Trial]) -> Limit:
+    """Whose loss made a load fail: would it still fail without the tester's?"""
+    without = [(t.duration_s, TrialResult(t.sent, lost_by_dut(t))) for t in trials]
+    bad = [trial for trial in trials if trial.loss_ratio > goal.loss_ratio] or trials
+    theirs = [trial for trial in bad if lost_by_dut(trial) > goal.loss_ratio * trial.sent]
+    # The search stops as soon as a load fails, so a single excused trial would leave it undecided.
+    if classify(goal, without) is Verdict.upper or 2 * len(theirs) > len(bad):
+        return blame_dut(theirs)
+    return blame_testers_loss([trial for trial in bad if trial not in theirs])
+
+
+def limit_of_load(loads: Loads, offered_pps: float) -> Limit:
+    """The DUT kept up with the highest load: what set that load?"""
+    offered = format_pps(offered_pps)
+    if loads.limit == "tester":
+        return Limit(
+            "tester", f"The DUT kept up, and the tester could offer no more than {offered}."
+        )
+    if offered_pps < loads.max_pps * (1 - _NOTABLE_SHORTFALL):
+        asked = format_pps(loads.max_pps)
+        return Limit("tester", f"The DUT kept up, but the tester offered {offered} of {asked}.")
+    if loads.limit == "line_rate":
+        nominal = "nominal " * loads.line_rate_nominal
+        return Limit("line_rate", f"The DUT kept up with the {nominal}line rate of {offered}.")
+    return Limit("max_load", f"The DUT kept up with {offered}, the highest load allowed.")
+
+
+def limit_of_forwarding_rate(loads: Loads, trials: list[Trial]) -> Limit:
+    """For trials at the highest load."""
+    offered_pps = _offered_pps(trials)
+    at_ceiling = limit_of_load(loads, offered_pps).limited_by == "tester"
+    saturated = _SATURATED_LOSS_AT_CEILING if at_ceiling else _SATURATED_LOSS
+    missed_ratio = median(missed(trial) / trial.sent for trial in trials)
+    dut_ratio = median((trial.lost - missed(trial)) / trial.sent for trial in trials)
+    # What the tester missed was forwarded: the rate is too low by that much.
+    if missed_ratio > (_SATURATED_LOSS_AT_CEILING if dut_ratio > saturated else dut_ratio):
+        return blame_testers_loss([t.model_copy(update={"lost_in_catch_up": 0}) for t in trials])
+    return blame_dut(trials) if dut_ratio > saturated else limit_of_load(loads, offered_pps)

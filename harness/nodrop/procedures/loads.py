@@ -1,0 +1,70 @@
+"""The loads that a result may use, and what sets the highest."""
+
+import math
+from dataclasses import dataclass, replace
+
+from nodrop.config.settings import Settings
+from nodrop.config.topology import Topology
+from nodrop.config.units import MAX_LOAD_PPS, parse_load
+from nodrop.errors import InputError
+from nodrop.testbed.case import Case
+from nodrop_results.run import LimitedBy, layer1_bps
+from nodrop_results.wording import format_pps
+
+# CSIT's minimum, so that results compare. A slower test bed gets a lower one.
+_MIN_LOAD_PER_DIRECTION_PPS = 9001
+_MIN_SHARE_OF_MAX = 0.02
+
+
+@dataclass(frozen=True)
+class Loads:
+    mean_frame_size: float
+    directions: int
+    line_rate_pps: float | None
+    line_rate_nominal: bool
+    max_pps: float
+    limit: LimitedBy
+    """What a rate is limited by when the DUT forwards all of `max_pps`."""
+    given_min_pps: float | None = None
+
+    @property
+    def min_pps(self) -> float:
+        usual_pps = self.directions * _MIN_LOAD_PER_DIRECTION_PPS
+        default_pps = min(usual_pps, max(self.max_pps * _MIN_SHARE_OF_MAX, 100))
+        return min(self.given_min_pps or default_pps, self.max_pps)
+
+    def to_pps(self, text: str) -> float:
+        return parse_load(text).to_pps(self.mean_frame_size, self.line_rate_pps)
+
+    def capped(self, max_pps: float, limit: LimitedBy) -> "Loads":
+        return replace(self, max_pps=max_pps, limit=limit) if max_pps < self.max_pps else self
+
+
+def plan_loads(
+    settings: Settings, topology: Topology, case: Case, wire_speed_bps: float | None = None
+) -> Loads:
+    """Before the tester's ceiling is known."""
+    ports = [hop.node.ports[name] for hop in topology.path() for name in hop.ports]
+    speeds_bps = [speed for speed in (wire_speed_bps, *(p.speed_bps for p in ports)) if speed]
+    line_rate_pps = None
+    if speeds_bps:
+        line_rate_pps = case.directions * math.floor(
+            min(speeds_bps) / layer1_bps(1, case.mean_size)
+        )
+    nominal = bool(speeds_bps) and min(speeds_bps) != wire_speed_bps
+    loads = Loads(case.mean_size, case.directions, line_rate_pps, nominal, MAX_LOAD_PPS, "tester")
+
+    loads = loads.capped(line_rate_pps or math.inf, "line_rate")
+    for port in ports:
+        loads = loads.capped((port.max_pps or math.inf) * case.directions, "max_load")
+    if settings.max_load:
+        loads = loads.capped(loads.to_pps(settings.max_load), "max_load")
+    for flag, text in (("--load", settings.load), ("--min-load", settings.min_load)):
+        if text and loads.to_pps(text) > loads.max_pps:
+            what = "line rate" if loads.limit == "line_rate" else "maximum load"
+            raise InputError(f"{flag}: {text} is above the {what}, {format_pps(loads.max_pps)}")
+    if settings.hint:
+        loads.to_pps(settings.hint)
+    return replace(
+        loads, given_min_pps=loads.to_pps(settings.min_load) if settings.min_load else None
+    )

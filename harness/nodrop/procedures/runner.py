@@ -1,0 +1,128 @@
+"""Runs a batch, case by case, into a run on disk."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from nodrop.errors import DutCrashed, InputError, LabFault
+from nodrop.procedures import PROCEDURES
+from nodrop.procedures.batch import Batch, replan_batch
+from nodrop.procedures.caveats import caveats
+from nodrop.procedures.preparation import prepare
+from nodrop.procedures.session import Session
+from nodrop.progress import Progress
+from nodrop.testbed.bed import TestBed
+from nodrop.testbed.lab import Lab, reserve
+from nodrop_results import Run, load_run
+from nodrop_results.run import Environment, Fault, Program
+from nodrop_results.store import RunWriter
+
+
+def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
+    grants = [lab.plan_cores(case, batch.settings.share_cores) for case in batch.cases]
+    environment = Environment(
+        nodrop=version("nodrop"),
+        python=platform.python_version(),
+        test_bed=batch.topology.name,
+        simulated=batch.topology.simulated,
+        hosts=lab.host_facts(grants[0]),
+        duts={case.dut.label: Program() for case in batch.cases},
+    )
+    run = Run(
+        format=1,
+        labels=batch.settings.labels,
+        settings=batch.stored_settings(),
+        environment=environment,
+        results=[],
+    )
+    try:
+        writer = RunWriter.create(out, batch.settings.test, run)
+    except OSError as error:
+        raise InputError(f"--out: cannot keep runs in {out}: {error.strerror}") from error
+    return _run_cases(lab, batch, writer, progress)
+
+
+def resume_run(folder: Path, wait_s: float, progress: Progress) -> Run:
+    folder = folder.parent if folder.is_file() else folder
+    run = load_run(folder)
+    if run.ended and not any(result.fault for result in run.results):
+        return run
+    batch = replan_batch(run.settings)
+    with reserve(batch.topology, wait_s, progress) as lab, _storing(folder):
+        # Whoever held the lock may have been adding to this very run.
+        return _run_cases(lab, batch, RunWriter(folder, load_run(folder)), progress)
+
+
+@contextmanager
+def _storing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LabFault(
+            f"cannot store the run in {folder}: {error.strerror or error}. "
+            "What was stored is safe, and `nodrop resume` carries on from there"
+        ) from error
+
+
+def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) -> Run:
+    run = writer.run
+    progress.run(writer.folder)
+    with _storing(writer.folder):
+        for index in range(len(batch.cases)):
+            if (
+                index >= len(run.results)
+                or not run.results[index].finished
+                or run.results[index].fault
+            ):
+                _run_case(lab, batch, index, writer, progress)
+            progress.result(run.results[index])
+        run.ended = datetime.now(UTC)
+        writer.save()
+    return run
+
+
+def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: Progress) -> None:
+    """A fault of the lab ends this result, and the batch goes on."""
+    settings, case, run = batch.settings, batch.cases[index], writer.run
+    result = case.empty_result(settings.test, settings.quick)
+    if index < len(run.results):
+        result.trials = run.results[index].trials
+    if result.trials and not batch.topology.simulated:
+        result.warnings.append("Resumed: the DUT was started again part of the way through.")
+    run.results[index : index + 1] = [result]
+    run.ended = None
+    try:
+        with lab.start(case, settings.share_cores) as bed:
+            _record_programs(run.environment, bed)
+            writer.save()
+            session = Session(bed, settings, result, partial(writer.add_trial, index), progress)
+            prepare(session)
+            PROCEDURES[settings.test](session)
+            sut = run.environment.hosts.get(batch.topology.path()[-1].name)
+            result.warnings += caveats(session, sut.jitter if sut else None)
+    except LabFault as fault:
+        result.fault = Fault(message=str(fault), dut_crashed=isinstance(fault, DutCrashed))
+    result.finished = True
+    writer.save()
+
+
+def _record_programs(environment: Environment, bed: TestBed) -> None:
+    """The results of one run must all come from the same DUT and the same tester."""
+    label = bed.case.dut.label
+    for what, was, now in (
+        ("DUT", environment.duts[label], bed.dut_program),
+        ("tester", environment.tester, bed.tester_program),
+    ):
+        if was.name and was != now:
+            same_version = was.version == now.version
+            change = (
+                f"{was.config} to {now.config}"
+                if same_version
+                else f"{was.version} to {now.version}"
+            )
+            raise InputError(f"the {what} has changed since the run began, from {change}")
+    environment.duts[label], environment.tester = bed.dut_program, bed.tester_program

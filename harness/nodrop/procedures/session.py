@@ -1,0 +1,84 @@
+"""The trials of one result: run, retried when void, recorded, and replayed on resume."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from nodrop.config.settings import Settings
+from nodrop.errors import InputError, LabFault
+from nodrop.procedures.loads import plan_loads
+from nodrop.progress import Progress
+from nodrop.testbed.bed import TestBed
+from nodrop.testers.base import Step, TrialPlan
+from nodrop_results import Result, Trial
+from nodrop_search import TrialResult
+
+MAX_ATTEMPTS = 3
+MAX_DRAIN_S = 2.0  # RFC 2544 section 23
+PREPARATION = ("probe", "warm-up")
+
+
+class Session:
+    def __init__(
+        self,
+        bed: TestBed,
+        settings: Settings,
+        result: Result,
+        record: Callable[[Trial], None],
+        progress: Progress,
+    ) -> None:
+        self.bed = bed
+        self.settings = settings
+        self.result = result
+        self.progress = progress
+        self.loads = plan_loads(settings, bed.topology, bed.case, bed.wire_speed_bps)
+        self.drain_s = MAX_DRAIN_S if settings.drain_s is None else settings.drain_s
+        self._record = record
+        self._number = 0
+        # Procedures are deterministic: given the same answers, they ask for the same trials.
+        # Only a real DUT, which has been started anew, must be probed and warmed up again.
+        self._finished: defaultdict[str, deque[Trial]] = defaultdict(deque)
+        for trial in result.trials:
+            if not trial.void and (bed.topology.simulated or trial.purpose not in PREPARATION):
+                self._finished[trial.purpose].append(trial)
+
+    def trial(
+        self, load_pps: float, duration_s: float, purpose: str, *, latency: bool = False
+    ) -> Trial:
+        # At least one frame in each direction.
+        duration_s = max(duration_s, self.loads.directions / load_pps)
+        return self.run(TrialPlan((Step(load_pps, duration_s),), latency=latency), purpose)
+
+    def run(self, plan: TrialPlan, purpose: str) -> Trial:
+        self._number += 1
+        if self._finished[purpose]:
+            return self._replay(plan, purpose)
+        plan = replace(
+            plan, drain_s=self.drain_s, line_rate_pps=self.loads.line_rate_pps, number=self._number
+        )
+        for _ in range(MAX_ATTEMPTS):
+            trial = self.bed.trial(plan, purpose)
+            self._record(trial)
+            self.progress.trial(self.result, trial)
+            if trial.late and self.settings.drain_s is None:
+                self.drain_s = max(self.drain_s, min(2 * self.drain_s, MAX_DRAIN_S))
+            if not trial.void:
+                return trial
+        raise LabFault(f"{MAX_ATTEMPTS} trials in a row were void: {trial.void}")
+
+    def _replay(self, plan: TrialPlan, purpose: str) -> Trial:
+        trial = self._finished[purpose].popleft()
+        if (trial.load_pps, trial.duration_s) != (plan.load_pps, plan.duration_s):
+            raise InputError(
+                f"cannot resume {self.result.name}: its stored trials are not the ones that "
+                "this nodrop and this test bed would run"
+            )
+        return trial
+
+    def measure(self, load_pps: float, duration_s: float) -> TrialResult:
+        """The measure function that the searches get."""
+        trial = self.trial(load_pps, duration_s, "search")
+        return TrialResult(trial.sent, trial.lost, trial.offered_pps)
+
+    def trials(self, purpose: str) -> list[Trial]:
+        return [t for t in self.result.trials if t.purpose == purpose and not t.void]

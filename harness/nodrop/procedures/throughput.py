@@ -1,0 +1,112 @@
+"""NDR and PDR."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from nodrop.procedures.limits import Limit, limit_of_load, limit_of_upper_bound
+from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
+from nodrop.procedures.session import Session
+from nodrop_results.run import SearchGoal, Throughput
+from nodrop_results.wording import format_pps, format_ratio
+from nodrop_search import Goal, GoalResult, Irregular, binary_search, mlrsearch
+
+REASONS = {
+    Irregular.max_load_passes: "the maximum load passed",
+    Irregular.min_load_fails: "even the minimum load lost too much",
+    Irregular.tester_ceiling: "the tester could not offer a load that fails",
+    Irregular.time_limit: "the time limit ended the search",
+}
+
+
+def find_ndr_and_pdr(session: Session) -> None:
+    ndr_goal, pdr_goal = session.settings.search_goals()
+    found = search(session, {"NDR": ndr_goal, "PDR": pdr_goal})
+    session.result.ndr, session.result.pdr = found["NDR"], found["PDR"]
+
+
+def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:
+    settings = session.settings
+    limits: dict[str, Any] = {
+        "min_load_pps": session.loads.min_pps,
+        "max_load_pps": session.loads.max_pps,
+        "time_limit_s": settings.time_limit_s,
+        "shortfall_tolerance": SHORTFALL_TOLERANCE,
+    }
+
+    def show(names: list[str], results: list[GoalResult]) -> None:
+        session.progress.estimate(", ".join(map(_describe_bounds, names, results)))
+
+    if settings.search == "mlr":
+        results = mlrsearch(
+            session.measure,
+            goals.values(),
+            hint_pps=session.loads.to_pps(settings.hint) if settings.hint else None,
+            on_progress=partial(show, list(goals)),
+            **limits,
+        )
+    else:
+        results = [
+            binary_search(
+                session.measure,
+                goal,
+                loss_verification=settings.loss_verification,
+                on_progress=partial(lambda name, result: show([name], [result]), name),
+                **limits,
+            )
+            for name, goal in goals.items()
+        ]
+    session.progress.estimate("")
+    return {
+        name: _throughput(session, name, found) for name, found in zip(goals, results, strict=True)
+    }
+
+
+def _describe_bounds(name: str, result: GoalResult) -> str:
+    lower, upper = (
+        f"{pps / 1e6:.4g}" if pps else "?" for pps in (result.lower_pps, result.upper_pps)
+    )
+    return f"{name} {lower}-{upper}"
+
+
+def _throughput(session: Session, name: str, found: GoalResult) -> Throughput:
+    _warn_of_inconsistent_trials(session, name, found)
+    return Throughput(
+        pps=found.throughput_pps,
+        lower_pps=found.lower_pps,
+        upper_pps=found.upper_pps,
+        regular=found.regular,
+        reason=found.reason and REASONS[found.reason],
+        goal=SearchGoal(**asdict(found.goal)),
+        search=session.settings.search,
+        **asdict(_limit(session, found)),
+    )
+
+
+def _limit(session: Session, found: GoalResult) -> Limit:
+    if found.reason is Irregular.max_load_passes:
+        return limit_of_load(session.loads, found.lower_pps or 0)
+    if found.reason is Irregular.tester_ceiling:
+        above = format_pps(found.lower_pps or session.loads.min_pps)
+        return Limit("tester", f"Above {above} the tester fell short of the load asked of it.")
+    if found.reason is Irregular.time_limit:
+        return Limit("max_load", "The time limit ended the search before it found the DUT's limit.")
+    at_bound = [
+        trial
+        for trial in session.trials("search")
+        if trial.load_pps == found.upper_load_pps
+        and (trial.offered_pps or 0) >= trial.load_pps * (1 - SHORTFALL_TOLERANCE)
+    ]
+    return limit_of_upper_bound(found.goal, at_bound)
+
+
+def _warn_of_inconsistent_trials(session: Session, name: str, found: GoalResult) -> None:
+    below = [t for t in session.trials("search") if t.load_pps <= (found.lower_load_pps or 0)]
+    if bad := [trial for trial in below if trial.loss_ratio > found.goal.loss_ratio]:
+        too_much = (
+            f"over {format_ratio(found.goal.loss_ratio)}" if found.goal.loss_ratio else "frames"
+        )
+        session.result.warnings.append(
+            f"{len(bad)} of {len(below)} trials at or below {name} lost {too_much}, down to a "
+            f"load of {format_pps(min(trial.load_pps for trial in bad))}."
+        )

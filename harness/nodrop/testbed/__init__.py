@@ -1,0 +1,1 @@
+"""Brings a topology up, runs trials on it, and judges them."""

@@ -1,0 +1,69 @@
+"""One start of one DUT, with the traffic that it gets."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from nodrop.config.profile import Profile
+from nodrop.config.sizes import FCS_BYTES, frame_sizes
+from nodrop.config.topology import Topology
+from nodrop.duts import DutSpec
+from nodrop.errors import InputError
+from nodrop_results import Result
+
+_ETHERNET_HEADER_BYTES = 14
+
+
+@dataclass(frozen=True)
+class Case:
+    dut: DutSpec
+    profile: Profile
+    frame_size: int | str
+    cores: int = 1
+    repeat: int = 1
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return frame_sizes(self.frame_size, self.profile)
+
+    @property
+    def mean_size(self) -> float:
+        return fmean(self.sizes)
+
+    @property
+    def directions(self) -> int:
+        return len(self.profile.direction_names)
+
+    def check(self, topology: Topology) -> None:
+        """Refuse, before any traffic, what can be seen not to work."""
+        self.dut.make(self.profile)
+        if self.dut.kind.max_cores and self.cores > self.dut.kind.max_cores:
+            raise InputError(f"--cores: {self.dut.label} cannot be given {self.cores} cores")
+        overhead_bytes = _ETHERNET_HEADER_BYTES + 4 * len(self.profile.vlan_tags) + FCS_BYTES
+        largest = max(self.sizes)
+        for hop in topology.path():
+            for name in hop.ports:
+                mtu = hop.node.ports[name].mtu
+                if mtu and largest > mtu + overhead_bytes:
+                    raise InputError(
+                        f"frames of {largest} B are too large for {hop.name}.{name}: "
+                        f"its MTU of {mtu} allows {mtu + overhead_bytes} B"
+                    )
+
+    def empty_result(self, test: str, quick: bool) -> Result:
+        size = f"{self.frame_size}b" if isinstance(self.frame_size, int) else self.frame_size
+        function = self.dut.make(self.profile).function
+        return Result(
+            test=test,
+            frame_size=self.frame_size,
+            name=f"{size}-{self.cores}c-{self.profile.headers_name}-{function}-{test}",
+            dut=self.dut.label,
+            profile=self.profile.name,
+            cores=self.cores,
+            repeat=self.repeat,
+            quick=quick,
+            directions=self.directions,
+            frame_mix=dict(sorted(Counter(self.sizes).items())),
+            finished=False,
+        )

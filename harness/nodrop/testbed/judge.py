@@ -1,0 +1,114 @@
+"""The one place that says what a trial's counts mean, whichever tester made them."""
+
+from nodrop.duts.base import DutCounters
+from nodrop.testbed.latency import summarise_latency
+from nodrop.testers.base import Counts, TrialPlan
+from nodrop_results import Trial
+from nodrop_results.run import DirectionCounts, Ledger
+
+# A tester's clock may be a little fast. Past this, the counter holds an earlier trial as well.
+_MAX_SURPLUS = 0.25
+# Testers round each stream's frames up.
+_ROUNDING_FRAMES = 8
+_TIMER_SLACK_S = 200e-6
+# What port counters may see of ARP, LLDP and the like.
+_STRAY_FRAMES = 100
+_STRAY_PPS = 10
+
+
+def judge(
+    plan: TrialPlan, purpose: str, counts: Counts, dut_before: DutCounters, dut_after: DutCounters
+) -> Trial:
+    sent = sum(direction.sent for direction in counts.directions)
+    # One direction's surplus must not hide the other's loss.
+    received = sum(min(direction.received, direction.sent) for direction in counts.directions)
+    surplus = sum(direction.received for direction in counts.directions) - received
+    offered_pps = _offered_pps(plan, counts, sent)
+    dut = _change(dut_before, dut_after)
+    void = _why_void(plan, counts, sent, surplus) or _why_dut_void(dut)
+    return Trial(
+        load_pps=plan.load_pps,
+        duration_s=plan.duration_s,
+        sent=sent,
+        lost=sent - received,
+        offered_pps=offered_pps,
+        purpose=purpose,
+        void=void,
+        ledger=None if void else _ledger(counts, dut, sent, received),
+        directions=[
+            DirectionCounts(direction=d.direction, sent=d.sent, received=d.received)
+            for d in counts.directions
+        ],
+        unsent=max(0, plan.frames - sent),
+        late=counts.late,
+        duplicate=counts.duplicate,
+        reordered=counts.reordered,
+        stray=counts.stray + surplus,
+        misdelivered=counts.misdelivered,
+        port_counters_only=counts.port_counters_only,
+        lost_in_catch_up=counts.lost_in_catch_up,
+        max_lag_s=counts.max_lag_s,
+        latency=[summarise_latency(d, offered_pps) for d in counts.directions if plan.latency],
+    )
+
+
+def _offered_pps(plan: TrialPlan, counts: Counts, sent: int) -> float:
+    """A tester falls short by sending less, or by taking longer."""
+    if counts.sending_s > plan.duration_s + _TIMER_SLACK_S:
+        return max(0, sent) / counts.sending_s
+    if 0 <= sent - plan.frames <= _ROUNDING_FRAMES:
+        return plan.load_pps
+    return max(0, sent) / plan.duration_s
+
+
+def _why_void(plan: TrialPlan, counts: Counts, sent: int, surplus: int) -> str | None:
+    if min(counts.missed, *(min(d.sent, d.received) for d in counts.directions)) < 0:
+        return "a counter of the tester ran backwards: it wrapped or was reset"
+    if sent == 0:
+        return "the tester sent nothing"
+    if sent > plan.frames * (1 + _MAX_SURPLUS) + _ROUNDING_FRAMES:
+        return f"the tester counted {sent} frames sent, where {plan.frames} were asked for"
+    if surplus > (_STRAY_FRAMES + _STRAY_PPS * plan.duration_s if counts.port_counters_only else 0):
+        return f"{surplus} more frames were received than sent"
+    if counts.damaged:
+        return f"{counts.damaged} frames came back cut short or altered: check the MTU of each port"
+    if counts.pause_frames:
+        return f"{counts.pause_frames} pause frames slowed the tester: turn flow control off"
+    return None
+
+
+def _change(before: DutCounters, after: DutCounters) -> DutCounters:
+    dropped = after.dropped.copy()
+    dropped.subtract(before.dropped)
+    return DutCounters(
+        after.refused - before.refused, after.tester_ring_full - before.tester_ring_full, dropped
+    )
+
+
+def _why_dut_void(dut: DutCounters) -> str | None:
+    if min(dut.refused, dut.tester_ring_full, *dut.dropped.values()) < 0:
+        return "a counter of the DUT ran backwards: it wrapped, or the DUT was reset"
+    return None
+
+
+def _ledger(counts: Counts, dut: DutCounters, sent: int, received: int) -> Ledger:
+    """Devices count stray frames too, so no entry may claim more than is still missing."""
+    missing = sent - received
+
+    def claim(frames: int) -> int:
+        nonlocal missing
+        frames = min(frames, missing)
+        missing -= frames
+        return frames
+
+    refused = claim(counts.refused)
+    missed_by_tester = claim(counts.missed + dut.tester_ring_full)
+    refused += claim(dut.refused)
+    dropped = {cause: claim(frames) for cause, frames in dut.dropped.most_common()}
+    return Ledger(
+        received=received,
+        refused=refused,
+        dropped={cause: frames for cause, frames in dropped.items() if frames},
+        missed_by_tester=missed_by_tester,
+        unexplained=missing,
+    )

@@ -1,0 +1,33 @@
+"""Turns a tester's latency histogram into the figures of a run."""
+
+import numpy as np
+from hdrh.histogram import HdrHistogram
+
+from nodrop.testers.base import Arrivals
+from nodrop_results.run import Latency
+
+PERCENTILES = (10, 25, 50, 75, 90, 95, 99, 99.9, 99.99, 99.999, 99.9999)
+_MAX_LATENCY_NS = 10**11
+
+
+def summarise_latency(arrivals: Arrivals, load_pps: float) -> Latency:
+    if not arrivals.latency_ns:
+        return Latency(direction=arrivals.direction, load_pps=load_pps)
+    values_ns, frames = np.array(arrivals.latency_ns).T
+    values_us, count = values_ns / 1e3, int(frames.sum())
+    # The 99.99th percentile of a thousand frames would only be their maximum.
+    supported = [p for p in PERCENTILES if p <= 50 or round(count * (100 - p), 6) >= 100]
+    percentiles_us = np.percentile(values_us, supported, weights=frames, method="inverted_cdf")
+    histogram = HdrHistogram(1, _MAX_LATENCY_NS, 2)
+    for value_ns, times in arrivals.latency_ns:
+        histogram.record_value(min(value_ns, _MAX_LATENCY_NS), times)
+    return Latency(
+        direction=arrivals.direction,
+        load_pps=load_pps,
+        count=count,
+        min_us=values_us.min(),
+        mean_us=np.average(values_us, weights=frames),
+        max_us=values_us.max(),
+        percentiles_us={f"{p:g}": us for p, us in zip(supported, percentiles_us, strict=True)},
+        hdrh_ns=histogram.encode().decode(),
+    )

@@ -1,0 +1,130 @@
+"""The Tester interface. A tester only counts: the test bed judges what the counts mean."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from nodrop.config.traffic import Traffic
+from nodrop.hosts.placement import Placement
+from nodrop_results.run import Program
+
+
+@dataclass(frozen=True)
+class Step:
+    load_pps: float
+    duration_s: float
+
+    @property
+    def frames(self) -> int:
+        return round(self.load_pps * self.duration_s)
+
+
+@dataclass(frozen=True)
+class TrialPlan:
+    steps: tuple[Step, ...]
+    """One for a plain trial. Loads are totals over all directions."""
+    latency: bool = False
+    counted: bool = False
+    """A burst: every frame is to be sent, even if that takes longer than planned."""
+    drain_s: float = 2.0
+    """How long to wait for the next missing frame, once sending has ended."""
+    line_rate_pps: float | None = None
+    number: int = 0
+    """Its place among the trials of a result, which seeds a simulation."""
+
+    @property
+    def duration_s(self) -> float:
+        return sum(step.duration_s for step in self.steps)
+
+    @property
+    def frames(self) -> int:
+        return sum(step.frames for step in self.steps)
+
+    @property
+    def load_pps(self) -> float:
+        """The mean over the steps."""
+        return self.steps[0].load_pps if len(self.steps) == 1 else self.frames / self.duration_s
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """One direction of a trial."""
+
+    direction: str
+    sent: int
+    """Offered to the DUT, those that it refused included."""
+    received: int
+    latency_ns: tuple[tuple[int, int], ...] = ()
+    """Pairs of a latency and how many frames had it."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What one trial added to the tester's counters."""
+
+    directions: tuple[Arrivals, ...]
+    sending_s: float
+    """How long the sending really took."""
+    refused: int = 0
+    """Met the DUT's full ring, on a shared-memory link."""
+    missed: int = 0
+    """Reached the tester's port, and found no room there."""
+    late: int = 0
+    duplicate: int = 0
+    reordered: int = 0
+    stray: int = 0
+    misdelivered: int = 0
+    """Test frames that came back on the wrong port."""
+    damaged: int = 0
+    """Test frames that came back cut short or altered."""
+    pause_frames: int = 0
+    lost_in_catch_up: int = 0
+    max_lag_s: float | None = None
+    drain_s: float = 0.0
+    port_counters_only: bool = False
+    """`received` is all that the ports saw, test frames or not."""
+
+
+@dataclass(frozen=True)
+class Link:
+    up: bool
+    speed_bps: float | None
+    """What the port claims."""
+    driver: str
+
+
+class Tester(ABC):
+    """Made for one start of the DUT: open(), load(), any number of trials, close()."""
+
+    scales_with_dut: ClassVar[bool] = False
+    """On virtual links it needs a worker for each of the DUT's."""
+    default_workers: ClassVar[int] = 1
+    """How many cores it takes on physical ports, unless its node lists them."""
+
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
+
+    @abstractmethod
+    def open(self) -> Program: ...
+
+    @abstractmethod
+    def links(self) -> list[Link]: ...
+
+    @abstractmethod
+    def load(self, traffic: Traffic) -> None: ...
+
+    @abstractmethod
+    def start(self, plan: TrialPlan) -> None:
+        """Returns once the traffic has begun."""
+
+    @abstractmethod
+    def wait(self) -> Counts:
+        """Returns after the drain."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """End the sending early. wait() still gives the counts."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Safe at any time, even after a failed open()."""

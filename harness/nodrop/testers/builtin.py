@@ -1,0 +1,137 @@
+"""nodrop-gen as the tester."""
+
+from nodrop.config.traffic import Direction, Traffic
+from nodrop.config.units import MAX_LOAD_PPS
+from nodrop.hosts.dpdk import DataPlane
+from nodrop.hosts.leash import REPLY_TIMEOUT_S, Message
+from nodrop.hosts.placement import Placement
+from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan
+from nodrop_results.run import Program
+
+CATCH_UP_FACTOR = 1.5
+# However long frames keep trickling in, the drain ends this much after its quiet time.
+_MAX_EXTRA_DRAIN_S = 10
+_MAX_BURST_STRETCH = 10
+
+
+class BuiltinTester(Tester):
+    scales_with_dut = True
+    default_workers = 2
+
+    def __init__(self, placement: Placement) -> None:
+        super().__init__(placement)
+        self._started: DataPlane | None = None
+
+    @property
+    def _generator(self) -> DataPlane:
+        assert self._started, "open() comes first"
+        return self._started
+
+    def open(self) -> Program:
+        # With copies on its side of a memif link, the tester saturates before any DUT does.
+        zero_copy = all(port.kind == "memif" and not port.listens for port in self.placement.ports)
+        self._started = DataPlane("nodrop-gen", self.placement, zero_copy=zero_copy)
+        program = self._generator.configure()
+        program.config = {"catch_up_factor": CATCH_UP_FACTOR}
+        return program
+
+    def links(self) -> list[Link]:
+        return [
+            Link(port["link_up"], port.get("speed_mbps", 0) * 1e6 or None, port.get("driver", ""))
+            for port in self._generator.request("status")["ports"]
+        ]
+
+    def load(self, traffic: Traffic) -> None:
+        self._names = [direction.name for direction in traffic.directions]
+        directions = [describe_direction(d, traffic.pattern) for d in traffic.directions]
+        self._generator.request("load", directions=directions, seed=traffic.profile.seed)
+
+    def start(self, plan: TrialPlan) -> None:
+        self._ports_before = self._generator.request("status")["ports"]
+        send_s = 1 + plan.duration_s * _MAX_BURST_STRETCH if plan.counted else plan.duration_s
+        drain_s = plan.drain_s + _MAX_EXTRA_DRAIN_S
+        self._timeout_s = send_s + drain_s + REPLY_TIMEOUT_S
+        self._generator.request(
+            "start",
+            steps=[{"frames": step.frames, "duration_s": step.duration_s} for step in plan.steps],
+            send_s=send_s,
+            quiet_s=plan.drain_s,
+            drain_s=drain_s,
+            catch_up_factor=CATCH_UP_FACTOR,
+            max_pps=plan.line_rate_pps or MAX_LOAD_PPS,
+            latency=plan.latency,
+        )
+
+    def wait(self) -> Counts:
+        return read_report(
+            self._generator.next_event(self._timeout_s), self._names, self._ports_before
+        )
+
+    def stop(self) -> None:
+        self._generator.request("stop")
+
+    def close(self) -> None:
+        if self._started:
+            self._started.close()
+
+
+def describe_direction(direction: Direction, pattern: tuple[int, ...]) -> Message:
+    """A direction as nodrop-gen's "load" takes it."""
+    names = [field.name for field in direction.fields]
+    return {
+        "tx_port": direction.tx_port,
+        "rx_port": direction.rx_port,
+        "templates": [template.hex() for template in direction.templates],
+        "pattern": pattern,
+        "fields": [
+            {"offset": f.offset, "width": f.width, "count": f.count, "random": f.random}
+            for f in direction.fields
+        ],
+        "checksums": [
+            {
+                "offset": checksum.offset,
+                "field_mask": sum(
+                    1 << i for i, name in enumerate(names) if name in checksum.fields
+                ),
+                "covers_tag": checksum.kind == "udp",
+            }
+            for checksum in direction.checksums
+        ],
+    }
+
+
+def read_report(report: Message, names: list[str], ports_before: list[Message]) -> Counts:
+    directions = report["directions"]
+
+    def total(key: str) -> int:
+        return sum(direction[key] for direction in directions)
+
+    def port_change(key: str) -> int:
+        pairs = zip(ports_before, report["ports"], strict=True)
+        return sum(after.get(key, 0) - before.get(key, 0) for before, after in pairs)
+
+    return Counts(
+        directions=tuple(
+            # Leaving out the slowest frames would flatter the rest.
+            Arrivals(
+                name,
+                d["sent"],
+                d["received"],
+                () if d["untimed"] else tuple(map(tuple, d["latency_ns"])),
+            )
+            for name, d in zip(names, directions, strict=True)
+        ),
+        sending_s=max(direction["last_sent_s"] for direction in directions),
+        refused=total("refused"),
+        missed=port_change("rx_missed"),
+        late=report["late"],
+        duplicate=total("duplicate"),
+        reordered=total("reordered"),
+        stray=report["stray"],
+        misdelivered=total("misdelivered"),
+        damaged=report["damaged"],
+        pause_frames=port_change("pause_frames"),
+        lost_in_catch_up=total("sent_in_catch_up") - total("received_from_catch_up"),
+        max_lag_s=max(direction["max_lag_s"] for direction in directions),
+        drain_s=report["drain_s"],
+    )
