@@ -1,0 +1,59 @@
+"""Finding runs, in folders where some may be damaged and others copies."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from nodrop_results.run import Run
+from nodrop_results.store import DOCUMENT, JOURNAL, RunError, load_run
+
+
+def find_documents(folder: str) -> Iterator[str]:
+    """The document of every run in or below `folder`, and every loose JSON file."""
+    # Strings, not Paths: a history may have a hundred thousand runs.
+    try:
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing}
+    except OSError:
+        entries = None
+    if entries is None or DOCUMENT in entries or JOURNAL in entries:
+        yield f"{folder}{os.sep}{DOCUMENT}"  # reading it will say what is wrong, if anything
+        return
+    for name, entry in sorted(entries.items()):
+        if name.startswith("."):
+            continue
+        if not entry.is_dir():
+            if name.endswith(".json"):
+                yield entry.path
+        elif not entry.is_symlink() or Path(entry.path, DOCUMENT).exists():
+            yield from find_documents(entry.path)
+
+
+def load_runs(paths: Iterable[str | Path], on_skip: Callable[[str], None]) -> list[Run]:
+    """Read runs and folders of runs. `on_skip` hears of each damaged one, unless all are."""
+    runs: dict[str, Run] = {}
+    damaged = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise RunError(f"there is no run at {path}: no such file or folder")
+        documents = list(find_documents(str(path))) if path.is_dir() else [str(path)]
+        if not documents:
+            raise RunError(f"there is no run in {path}")
+        for document in documents:
+            try:
+                run = load_run(document)
+            except RunError as error:
+                damaged.append(str(error))
+            else:
+                runs.setdefault(fingerprint(run), run)
+    if not runs:
+        raise RunError("\n".join(damaged) or "no run was given")
+    for message in damaged:
+        on_skip(message)
+    return list(runs.values())
+
+
+def fingerprint(run: Run) -> str:
+    """Equal for a run and its copy, which must not count as a second sample."""
+    return hashlib.sha256(run.model_dump_json().encode()).hexdigest()

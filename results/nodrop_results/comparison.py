@@ -1,0 +1,195 @@
+"""A candidate against a baseline, test by test. A sample is one start of the DUT."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from nodrop_results import facts
+from nodrop_results.metrics import WHOLE_TEST, Metric, TestKey, samples
+from nodrop_results.run import Result, Run
+from nodrop_results.store import RunError
+from nodrop_results.verdict import Judgement, Side, Verdict, judge
+
+TOLERANCE = 0.01
+_UNJUDGED = Judgement("inconclusive")
+
+
+@dataclass(frozen=True)
+class Row:
+    test: TestKey
+    dut: str
+    """The candidate's."""
+    metric: Metric
+    baseline: Side
+    candidate: Side
+    judgement: Judgement
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    def fails(self, strict: bool = False) -> bool:
+        tester_limited = "tester" in (self.baseline.limit, self.candidate.limit)
+        unproven = tester_limited or self.verdict in ("inconclusive", "missing")
+        return self.verdict == "worse" or (strict and unproven)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: list[Row]
+    differences: list[tuple[str, str, str]]
+    """Of the environment: what differs, the baseline's value and the candidate's."""
+    tolerance: float
+
+    def fails(self, strict: bool = False) -> bool:
+        return any(row.fails(strict) for row in self.rows)
+
+
+@dataclass
+class _Starts:
+    """Every start of one DUT for one test."""
+
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def crashes(self) -> list[str]:
+        return [
+            each.fault.message for each in self.results if each.fault and each.fault.dut_crashed
+        ]
+
+    def sides(self, wanted: Collection[str]) -> dict[Metric, Side]:
+        sides: dict[Metric, Side] = defaultdict(lambda: Side([]))
+        for result in self.results:
+            for metric, sample in samples(result):
+                if not wanted or metric.name.split()[0] in wanted:
+                    sides[metric].samples.append(sample)
+        return dict(sides)
+
+    def why_missing(self, name: str) -> str:
+        for result in self.results:
+            if result.fault:
+                return f"the {name} failed: {_first_line(result.fault.message)}"
+            if not result.finished:
+                return f"the {name} was interrupted"
+        return f"not in the {name}" + (", or with another goal" if self.results else "")
+
+
+def compare(
+    baseline: Sequence[Run],
+    candidate: Sequence[Run] | None = None,
+    tolerance: float = TOLERANCE,
+    metrics: Collection[str] = (),
+) -> Comparison:
+    """Compare two sets of runs or, given one set, its first DUT with each of the others.
+
+    `metrics` keeps to some of ndr, pdr, mrr, soak, forwarded and latency.
+    """
+    pairs = _pair_duts(_duts(baseline), None if candidate is None else _duts(candidate))
+    candidate = baseline if candidate is None else candidate
+    for runs in (baseline, candidate):
+        if len(beds := {facts.test_bed_title(run.environment) for run in runs}) > 1:
+            raise RunError(f"one side mixes the test beds {' and '.join(sorted(beds))}")
+
+    rows: list[Row] = []
+    differences: list[tuple[str, str, str]] = []
+    for old_dut, new_dut in pairs:
+        old, new = _starts(baseline, old_dut), _starts(candidate, new_dut)
+        for test in old | new:
+            rows += _match(test, new_dut, old[test], new[test], metrics)
+        differences += facts.differences(_facts(baseline, old_dut), _facts(candidate, new_dut))
+    _check_overlap(rows, baseline, candidate, metrics)
+
+    # Rates and latencies each get their own share of the chance of a false "worse", 2.5%, so
+    # that many latency figures do not blunt the test of one rate.
+    open_rows = [row for row in rows if row.judgement is _UNJUDGED]
+    family_sizes = Counter(row.metric.sign for row in open_rows)
+    for index, row in enumerate(rows):
+        if row.judgement is _UNJUDGED:
+            size = family_sizes[row.metric.sign]
+            judgement = judge(row.metric, row.baseline, row.candidate, tolerance, size)
+            rows[index] = replace(row, judgement=judgement)
+    return Comparison(rows, list(dict.fromkeys(differences)), tolerance)
+
+
+def _match(
+    test: TestKey, dut: str, old: _Starts, new: _Starts, wanted: Collection[str]
+) -> list[Row]:
+    """The test's rows. Those that have samples on both sides are yet to be judged."""
+    old_sides, new_sides = old.sides(wanted), new.sides(wanted)
+
+    def row(metric: Metric, judgement: Judgement) -> Row:
+        before, after = (sides.get(metric, Side([])) for sides in (old_sides, new_sides))
+        return Row(test, dut, metric, before, after, judgement)
+
+    def missing(metric: Metric) -> Row:
+        starts = {"baseline": (old, old_sides), "candidate": (new, new_sides)}
+        notes = [s.why_missing(name) for name, (s, sides) in starts.items() if metric not in sides]
+        return row(metric, Judgement("missing", "; ".join(notes)))
+
+    if new.crashes:
+        note = f"the candidate crashed in {len(new.crashes)} of {len(new.results)} starts"
+        ran = any(each.finished and not each.fault for each in old.results)
+        if ran and not old.crashes:
+            return [row(WHOLE_TEST, Judgement("worse", f"{note}: {_first_line(new.crashes[0])}"))]
+        note += ", and the baseline " + ("crashed too" if old.crashes else "did not run")
+        crash_rows = [row(WHOLE_TEST, Judgement("inconclusive", note))]
+    else:
+        crash_rows = []
+    rows = [
+        row(metric, _UNJUDGED) if metric in old_sides and metric in new_sides else missing(metric)
+        for metric in old_sides | new_sides
+    ]
+    failed = any(each.fault or not each.finished for each in old.results + new.results)
+    return crash_rows + rows or ([missing(WHOLE_TEST)] if failed else [])
+
+
+def _duts(runs: Sequence[Run]) -> list[str]:
+    named = [dut for run in runs for dut in run.environment.duts]
+    measured = [result.dut for run in runs for result in run.results]
+    return list(dict.fromkeys(named + measured))
+
+
+def _pair_duts(old: list[str], new: list[str] | None) -> list[tuple[str, str]]:
+    if new is None:
+        if len(old) < 2:
+            raise RunError(
+                "the run has one DUT: give a second run, or measure with --dut A --dut B"
+            )
+        return [(old[0], dut) for dut in old[1:]]
+    if len(old) == len(new) == 1:
+        return [(old[0], new[0])]
+    return [(dut, dut) for dut in dict.fromkeys(old + new)]
+
+
+def _starts(runs: Sequence[Run], dut: str) -> dict[TestKey, _Starts]:
+    starts: dict[TestKey, _Starts] = defaultdict(_Starts)
+    for run in runs:
+        for result in run.results:
+            if result.dut == dut:
+                starts[TestKey.of(result)].results.append(result)
+    return starts
+
+
+def _facts(runs: Sequence[Run], dut: str) -> facts.Facts:
+    return facts.merge(facts.dut_facts(run, dut) | facts.run_facts(run) for run in runs)
+
+
+def _check_overlap(
+    rows: list[Row], baseline: Sequence[Run], candidate: Sequence[Run], metrics: Collection[str]
+) -> None:
+    """A gate that compared nothing must not pass, unless a fault is what left it nothing."""
+    results = [result for run in (*baseline, *candidate) for result in run.results]
+    if any(row.verdict != "missing" for row in rows) or any(each.fault for each in results):
+        return
+    if not rows:
+        raise RunError(f"the runs have no {' or '.join(metrics) or 'finished'} results")
+    lines = ["the two sides have no test in common"]
+    for name in ("baseline", "candidate"):
+        if row := next((row for row in rows if getattr(row, name).samples), None):
+            parts = (row.test.title, row.dut, row.test.traffic, row.metric.title, row.metric.goal)
+            lines.append(f"the {name} has {'; '.join(filter(None, parts))}")
+    raise RunError("\n  ".join(lines))
+
+
+def _first_line(message: str) -> str:
+    return message.partition("\n")[0]

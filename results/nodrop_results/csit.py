@@ -1,0 +1,157 @@
+"""Results as FD.io CSIT's test case documents, model 1.5.1."""
+
+import statistics
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from hdrh.histogram import HdrHistogram
+
+from nodrop_results.histogram import read_buckets
+from nodrop_results.metrics import TestKey, rate_sample
+from nodrop_results.run import Latency, Program, Result, Run, Soak, Throughput, layer1_bps
+from nodrop_results.store import RunError
+
+Document = dict[str, object]
+
+_LATENCY_LOADS = (0, 10, 50, 90)
+_UNKNOWN = "unknown"
+
+
+def csit_documents(run: Run) -> list[Document]:
+    """One for each result. CSIT has no "at least", so a tag says what else limited a rate."""
+    if run.started is None:
+        raise RunError("the run does not say when it started, and CSIT's format requires that")
+    start = run.started.replace(tzinfo=run.started.tzinfo or UTC)
+    documents = []
+    for result in run.results:
+        # A run times its trials but not its results, so these are laid end to end.
+        end = start + timedelta(seconds=sum(trial.duration_s for trial in result.trials))
+        documents.append(_document(run, result, start, end))
+        start = end
+    return documents
+
+
+def _document(run: Run, result: Result, start: datetime, end: datetime) -> Document:
+    environment = run.environment
+    dut = environment.duts.get(result.dut, Program())
+    name = TestKey.of(result)._replace(quick=False).title.lower().replace(" ", "_")
+    short_name = TestKey.of(result).stem.lower().replace(" ", "_")
+    message = _failure(result)
+    body: Document = {"type": _UNKNOWN} if message else _result(result)
+    limits = {key: rate_sample(rate).limit for key, rate in result.rates.items()}
+    tags = [f"{key}_limited_by_{limit}" for key, limit in limits.items() if limit != "dut"]
+    tags += ["quick"] * result.quick + ["simulated"] * environment.simulated
+    return {
+        "version": "1.5.1",
+        "test_id": f"nodrop.{name}",
+        "test_name_long": name.ljust(3, "_"),
+        "test_name_short": short_name.ljust(3, "_"),
+        "test_type": result.test if result.test in ("mrr", "ndrpdr", "soak") else _type(body),
+        "test_documentation": "\n".join(result.warnings),
+        "tags": [tag.upper() for tag in tags] + [f"{k}={v}" for k, v in run.labels.items()],
+        "start_time": _timestamp(start),
+        "end_time": _timestamp(end),
+        "duration": (end - start).total_seconds(),
+        "hosts": sorted({host.hostname or node for node, host in environment.hosts.items()})
+        or [environment.test_bed or _UNKNOWN],
+        "dut_type": dut.name or result.dut or _UNKNOWN,
+        "dut_version": dut.version or _UNKNOWN,
+        "tg_type": environment.tester.name or _UNKNOWN,
+        "tg_version": environment.tester.version or _UNKNOWN,
+        "telemetry": [],
+        "passed": not message,
+        "message": message,
+        "result": body,
+    }
+
+
+def _type(body: Document) -> object:
+    """CSIT's type for a test whose result its model does not describe is "device"."""
+    return "device" if body["type"] == _UNKNOWN else body["type"]
+
+
+def _timestamp(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def _failure(result: Result) -> str:
+    if result.fault:
+        return result.fault.message or "a fault of the lab"
+    if not result.finished:
+        return "interrupted"
+    empty = {name: rate for name, rate in result.rates.items() if rate.pps is None}
+    return "; ".join(f"{name}: {rate.reason or 'no load passed'}" for name, rate in empty.items())
+
+
+def _result(result: Result) -> Document:
+    if result.ndr and result.pdr:
+        bounds = {"ndr": _bounds(result, result.ndr), "pdr": _bounds(result, result.pdr)}
+        return {"type": "ndrpdr", **bounds, **_latency_by_direction(result.latency)}
+    if result.soak:
+        return {"type": "soak", "critical_rate": _bounds(result, result.soak)}
+    if result.mrr:
+        values = result.mrr.samples_pps or [result.mrr.pps or 0.0]
+        rates = {"rate": _value_list(values, _unit(result))}
+        if size := _frame_size(result):
+            rates["bandwidth"] = _value_list([layer1_bps(pps, size) for pps in values], "bps")
+        return {"type": "mrr", "receive_rate": rates}
+    return {"type": _UNKNOWN}
+
+
+def _bounds(result: Result, rate: Throughput | Soak) -> Document:
+    # For NDR and PDR, CSIT's "lower" is the conditional throughput, and it gives no "upper".
+    bounds = {"lower": rate.pps}
+    if isinstance(rate, Soak):
+        bounds = {"lower": rate.lower_pps or rate.pps, "upper": rate.upper_pps}
+    size = _frame_size(result)
+    return {
+        name: {"rate": {"value": pps, "unit": _unit(result)}}
+        | ({"bandwidth": {"value": layer1_bps(pps, size), "unit": "bps"}} if size else {})
+        for name, pps in bounds.items()
+        if pps is not None
+    }
+
+
+def _unit(result: Result) -> str:
+    return "pps" if result.unit == "frames" else "cps"
+
+
+def _frame_size(result: Result) -> float | None:
+    return result.mean_frame_size if result.unit == "frames" else None
+
+
+def _value_list(values: Sequence[float], unit: str) -> Document:
+    average, deviation = statistics.fmean(values), statistics.pstdev(values)
+    return {"values": list(values), "avg": average, "stdev": deviation, "unit": unit}
+
+
+def _latency_by_direction(latencies: list[Latency]) -> Document:
+    """CSIT takes a direction only with all four of its loads."""
+    found: Document = {}
+    directions = dict.fromkeys(latency.direction for latency in latencies)
+    for name, direction in zip(("latency_forward", "latency_reverse"), directions, strict=False):
+        loads = {
+            each.percent_of_pdr: each
+            for each in latencies
+            if each.direction == direction and None not in (each.min_us, each.mean_us, each.max_us)
+        }
+        if all(load in loads for load in _LATENCY_LOADS):
+            found[name] = {f"pdr_{load}": _latency(loads[load]) for load in _LATENCY_LOADS}
+    return found
+
+
+def _latency(latency: Latency) -> Document:
+    """In whole microseconds, the histogram too."""
+    encoded = ""
+    if buckets := read_buckets(latency):
+        histogram = HdrHistogram(1, max(2, round(buckets[-1][0])), 3)
+        for latency_us, count in buckets:
+            histogram.record_value(round(latency_us), count)
+        encoded = histogram.encode().decode()
+    return {
+        "min": round(latency.min_us or 0),
+        "avg": round(latency.mean_us or 0),
+        "max": max(1, round(latency.max_us or 0)),
+        "hdrh": encoded,
+        "unit": "us",
+    }

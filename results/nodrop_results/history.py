@@ -1,0 +1,190 @@
+"""An SQLite index of a folder of runs. It holds nothing that the runs do not: delete it at will."""
+
+import json
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nodrop_results import facts
+from nodrop_results.collect import find_documents, fingerprint
+from nodrop_results.metrics import (
+    WHOLE_TEST,
+    Limit,
+    Metric,
+    Sample,
+    TestKey,
+    median_sample,
+    samples,
+)
+from nodrop_results.run import Run
+from nodrop_results.store import RunError, load_run
+
+_VERSION = 1  # raise it when the tables, or the points that a run gives, change
+_SCHEMA = f"""
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, fingerprint TEXT, started REAL,
+    labels TEXT, versions TEXT, platform TEXT);
+CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE, resolution REAL);
+CREATE TABLE points (
+    series INTEGER, run INTEGER, value REAL, limited_by TEXT,
+    PRIMARY KEY (series, run)) WITHOUT ROWID;
+PRAGMA user_version = {_VERSION};
+"""
+
+
+class SeriesKey(NamedTuple):
+    test_bed: str
+    branch: str
+    dut: str
+    test: TestKey
+    metric: Metric
+
+    @classmethod
+    def parse(cls, text: str) -> "SeriesKey":
+        test_bed, branch, dut, test, metric = json.loads(text)
+        return cls(test_bed, branch, dut, TestKey(*test), Metric(*metric))
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.dut, self.test_bed, self.branch)))
+
+    @property
+    def title(self) -> str:
+        return f"{self.test.title} {self.metric.title}".strip() + f" ({self.place})"
+
+
+class StoredRun(NamedTuple):
+    started: float
+    """Seconds since the epoch, or 0 for a run that does not say."""
+    path: str
+    """Of the document, from the folder of runs."""
+    labels: dict[str, str]
+    versions: dict[str, str]
+    platform: facts.Facts
+
+    @property
+    def when(self) -> str:
+        return f"{datetime.fromtimestamp(self.started, UTC):%Y-%m-%d %H:%M}" if self.started else ""
+
+    def build(self, dut: str) -> str:
+        name = self.path.removesuffix("/run.json")
+        return self.labels.get("build") or self.versions.get(dut) or name
+
+
+class History:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._series_ids: dict[SeriesKey, int] = {}
+
+    def update(self, folder: Path, ignore: Path, on_skip: Callable[[str], None]) -> None:
+        """Read the runs that are new or changed, and forget those that are gone."""
+        known = dict(self._database.execute("SELECT path, stamp FROM runs"))
+        prefix, ignored = len(str(folder / "x")) - 1, f"{ignore}{os.sep}"
+        stamps = {
+            document[prefix:]: _stamp(document)
+            for document in find_documents(str(folder))
+            if not document.startswith(ignored)
+        }
+        if stale := [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]:
+            self._database.executemany("DELETE FROM runs WHERE path = ?", stale)
+            self._database.execute("DELETE FROM points WHERE run NOT IN (SELECT id FROM runs)")
+        for path, stamp in stamps.items():
+            if known.get(path) != stamp:
+                try:
+                    self._add(path, stamp, load_run(folder / path))
+                except RunError as error:
+                    on_skip(str(error))
+
+    def runs(self) -> dict[int, StoredRun]:
+        """By id, oldest first, without copies."""
+        rows = self._database.execute(
+            "SELECT id, started, min(path) AS first, labels, versions, platform FROM runs"
+            " GROUP BY fingerprint ORDER BY started, first"
+        )
+        parse = cache(json.loads)  # most runs repeat their neighbours' text: keep it once
+        return {
+            run_id: StoredRun(started, path, parse(labels), parse(versions), parse(platform))
+            for run_id, started, path, labels, versions, platform in rows
+        }
+
+    def series(self) -> dict[SeriesKey, tuple[int, float]]:
+        """The id and the resolution of each."""
+        rows = self._database.execute("SELECT key, id, resolution FROM series ORDER BY id")
+        return {SeriesKey.parse(key): (number, resolution) for key, number, resolution in rows}
+
+    def points(self, series_id: int) -> list[tuple[int, float | None, Limit]]:
+        query = "SELECT run, value, limited_by FROM points WHERE series = ?"
+        return self._database.execute(query, (series_id,)).fetchall()
+
+    def _add(self, path: str, stamp: str, run: Run) -> None:
+        started = run.started and run.started.replace(tzinfo=run.started.tzinfo or UTC)
+        versions = {key: dut.version for key, dut in run.environment.duts.items()}
+        texts = map(json.dumps, (run.labels, versions, facts.platform_facts(run.environment)))
+        run_id = self._database.execute(
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (path, stamp, fingerprint(run), started.timestamp() if started else 0, *texts),
+        ).lastrowid
+        self._database.executemany(
+            "INSERT INTO points VALUES (?, ?, ?, ?)",
+            [
+                (self._series_id(key, point.resolution), run_id, point.value, point.limit)
+                for key, point in _points(run).items()
+            ],
+        )
+
+    def _series_id(self, key: SeriesKey, resolution: float) -> int:
+        if key not in self._series_ids:
+            text = json.dumps(key)
+            insert = "INSERT OR IGNORE INTO series VALUES (NULL, ?, ?)"
+            self._database.execute(insert, (text, resolution))
+            found = self._database.execute("SELECT id FROM series WHERE key = ?", (text,))
+            self._series_ids[key] = found.fetchone()[0]
+        return self._series_ids[key]
+
+
+@contextmanager
+def open_history(file: Path) -> Iterator[History]:
+    """Open the index, starting anew if it is damaged or from another release."""
+    if file.exists() and not _is_usable(file):
+        file.unlink()
+    fresh = not file.exists()
+    with closing(sqlite3.connect(file)) as database, database:
+        if fresh:
+            database.executescript(_SCHEMA)
+        yield History(database)
+
+
+def _is_usable(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as database:
+            version = database.execute("PRAGMA user_version").fetchone()
+            check = database.execute("PRAGMA quick_check").fetchone()
+    except sqlite3.DatabaseError:
+        return False
+    return bool(version == (_VERSION,) and check == ("ok",))
+
+
+def _stamp(document: str) -> str:
+    try:
+        status = os.stat(document)  # noqa: PTH116
+    except OSError:
+        return ""  # reading it will say why
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _points(run: Run) -> dict[SeriesKey, Sample]:
+    """One point a series: the repeats of one night share too much to count as several."""
+    place = (facts.test_bed_title(run.environment), run.labels.get("branch", ""))
+    repeats = defaultdict(list)
+    for result in run.results:
+        test = TestKey.of(result)
+        failure = [(WHOLE_TEST, Sample(None, "dut"))] if result.fault else []
+        for metric, sample in failure or samples(result):
+            repeats[SeriesKey(*place, result.dut, test, metric)].append(sample)
+    return {key: median_sample(each) for key, each in repeats.items()}

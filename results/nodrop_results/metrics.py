@@ -1,0 +1,176 @@
+"""Which numbers of a result are compared and trended, and which of them belong together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from nodrop_results.run import Latency, LimitedBy, Rate, Result, Soak, Throughput
+from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio
+
+Limit: TypeAlias = LimitedBy | Literal["search"]
+LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
+LATENCY_UNIT = "us"
+_PERCENTILES = ("50", "99")
+
+
+class TestKey(NamedTuple):
+    """Everything but the DUT and the test bed that makes two results the same test."""
+
+    name: str
+    test: str
+    profile: str
+    frame_size: str
+    frame_mix: str
+    cores: int
+    directions: int
+    unit: str
+    quick: bool
+
+    @classmethod
+    def of(cls, result: Result) -> "TestKey":
+        return cls(
+            result.name,
+            result.test,
+            result.profile,
+            str(result.frame_size),
+            format_mix(result.frame_mix),
+            result.cores,
+            result.directions,
+            result.unit,
+            result.quick,
+        )
+
+    @property
+    def title(self) -> str:
+        size = self.frame_size + ("b" if self.frame_size.isdigit() else "")
+        parts = (size, f"{self.cores}c", self.profile, self.test)
+        return (self.name or "-".join(filter(None, parts))) + (" (quick)" if self.quick else "")
+
+    @property
+    def stem(self) -> str:
+        """The name without its size and cores."""
+        return re.sub(r"^.+?-\d+c-", "", self._replace(quick=False).title)
+
+    @property
+    def size_title(self) -> str:
+        return f"{self.frame_size} B" if self.frame_size.isdigit() else self.frame_size
+
+    @property
+    def traffic(self) -> str:
+        size = self.size_title + (f" ({self.frame_mix})" if "+" in self.frame_mix else "")
+        parts = (self.profile, size, "one direction" if self.directions == 1 else "")
+        return ", ".join(filter(None, parts))
+
+
+class Metric(NamedTuple):
+    name: str
+    goal: str
+    unit: str
+
+    @property
+    def sign(self) -> int:
+        """1 where more is better, and -1 where less is."""
+        return -1 if self.unit == LATENCY_UNIT else 1
+
+    @property
+    def title(self) -> str:
+        return self.name.upper() if self.name in ("ndr", "pdr", "mrr") else self.name
+
+    def format(self, value: float | None, limit: Limit = "dut") -> str:
+        if value is None:
+            return "none"
+        if self.unit == LATENCY_UNIT:
+            return format_us(value)
+        return ("" if limit == "dut" else "at least ") + format_pps(value).replace("pps", self.unit)
+
+
+WHOLE_TEST = Metric("", "", "pps")
+"""Stands in where a result failed, and so has no numbers."""
+
+
+class Sample(NamedTuple):
+    """One number from one start of a DUT. Unless the DUT is its limit, the truth may be higher."""
+
+    value: float | None
+    limit: Limit
+    resolution: float = 0.0
+    """The relative step between the values that the procedure can give."""
+
+
+def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
+    """The result's numbers. One that failed or was cut short has none."""
+    if result.fault or not result.finished:
+        return
+    for name, rate in result.rates.items():
+        yield rate_metric(result, name), rate_sample(rate)
+    by_load = defaultdict(list)
+    for latency in result.latency:
+        by_load[format_load(latency)].append(latency)
+    for load, directions in by_load.items():
+        # A share of a PDR that the tester capped is a lower load than the DUT's own PDR gives.
+        pdr = result.pdr if directions[0].percent_of_pdr else None
+        limit: Limit = "tester" if pdr and pdr.limited_by == "tester" else "dut"
+        goal = _goal(result, "pdr") if pdr else ""
+        figures = {
+            f"p{key}": [each.percentiles_us.get(key) for each in directions] for key in _PERCENTILES
+        }
+        if not any(figures["p50"]):
+            figures["mean"] = [each.mean_us for each in directions]
+        for figure, values in figures.items():
+            if worse := max(value or 0.0 for value in values):
+                metric = Metric(f"latency {figure} at {load}", goal, LATENCY_UNIT)
+                yield metric, Sample(worse, limit)
+
+
+def rate_metric(result: Result, name: str) -> Metric:
+    return Metric(name, _goal(result, name), "pps" if result.unit == "frames" else "tps")
+
+
+def rate_sample(rate: Rate) -> Sample:
+    value = rate.pps if rate.pps and rate.pps > 0 else None
+    if not isinstance(rate, Throughput):
+        return Sample(value, rate.limited_by)
+    stopped_early = value and rate.limited_by == "dut" and not rate.regular
+    width = rate.goal.width if rate.goal else 0.0
+    return Sample(value, "search" if stopped_early else rate.limited_by, width)
+
+
+def median_sample(repeats: list[Sample]) -> Sample:
+    """The median, which is exact only if no sample at or below it could have been higher."""
+    measured = sorted((each.value, each.limit) for each in repeats if each.value)
+    if not measured:
+        return repeats[0]
+    middle = len(measured) // 2
+    limits = [limit for _, limit in measured[: middle + 1] if limit != "dut"]
+    value = (measured[middle][0] + measured[~middle][0]) / 2
+    return Sample(value, limits[-1] if limits else "dut", repeats[0].resolution)
+
+
+def _goal(result: Result, name: str) -> str:
+    rate = getattr(result, name)
+    if isinstance(rate, Throughput) and rate.goal:
+        return format_goal(rate.goal)
+    if isinstance(rate, Soak):
+        return f"loss {format_ratio(rate.target_loss_ratio)}"
+    if name == "forwarded" and result.trials:
+        return f"load {format_pps(result.trials[-1].load_pps)}"
+    return ""
+
+
+def format_load(latency: Latency) -> str:
+    if latency.percent_of_pdr is None:
+        return format_pps(latency.load_pps)
+    return f"{latency.percent_of_pdr:g}% of PDR"
+
+
+def format_mix(mix: dict[int, int]) -> str:
+    return " + ".join(f"{count} x {size} B" for size, count in sorted(mix.items()))
+
+
+def format_us(latency_us: float) -> str:
+    return f"{latency_us:,.0f} µs" if latency_us >= 1000 else f"{latency_us:.4g} µs"
+
+
+def format_change(relative: float) -> str:
+    return f"{relative:+.1%}" if abs(relative) >= 0.0005 else "0.0%"

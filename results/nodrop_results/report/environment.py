@@ -1,0 +1,43 @@
+"""What the numbers were measured on, and with."""
+
+from nodrop_results import facts
+from nodrop_results.report.blocks import Cell, Row, Section, Table
+from nodrop_results.report.groups import Group, gather
+from nodrop_results.run import Run
+
+
+def section(groups: list[Group]) -> Section:
+    variants = [same for _, same in sorted(gather(groups, lambda g: g.variant_number).items())]
+    runs = [list({id(r): r for group in same for r in group.runs}.values()) for same in variants]
+    columns = [
+        facts.merge(facts.dut_facts(run, same[0].dut) | _facts(run) for run in own)
+        for same, own in zip(variants, runs, strict=True)
+    ]
+    names = list(facts.merge(columns))
+    differing = [name for name in names if len({column.get(name) for column in columns}) > 1]
+    tables = []
+    if differing:
+        rows: list[Row] = [
+            [Cell(name, tone="plain"), *(column.get(name, "") for column in columns)]
+            for name in differing
+        ]
+        tables.append(Table(["", *(same[0].variant for same in variants)], rows))
+    shared: list[Row] = [
+        [Cell(name, tone="plain"), columns[0][name]] for name in names if name not in differing
+    ]
+    if shared:
+        tables.append(Table(["", ""], shared, title="In common" * bool(differing)))
+    return Section("Environment", "", tables=tables)
+
+
+def _facts(run: Run) -> facts.Facts:
+    found = facts.run_facts(run)
+    for node, host in run.environment.hosts.items():
+        if jitter := host.jitter:
+            found[f"{node} jitter"] = (
+                f"{jitter.stalls_per_s:.3g} stalls over 100 µs a second, "
+                f"the longest {jitter.longest_stall_s * 1e3:.3g} ms"
+            )
+    if run.id:
+        found["run"] = run.id
+    return found

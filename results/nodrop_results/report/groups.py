@@ -1,0 +1,90 @@
+"""The results of the runs, with the repeats of each test gathered."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from nodrop_results.facts import test_bed_title
+from nodrop_results.metrics import Metric, Sample, TestKey, median_sample, rate_metric, rate_sample
+from nodrop_results.run import Program, Rate, Result, Run
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Every start of one build of a DUT, for one test on one test bed."""
+
+    test: TestKey
+    variant: str
+    """The DUT, and whatever else sets it apart from the others in the report."""
+    variant_number: int
+    dut: str
+    runs: list[Run]
+    results: list[Result]
+
+    @cached_property
+    def rates(self) -> dict[Metric, list[Rate]]:
+        rates = defaultdict(list)
+        for result in self.results:
+            for name, rate in result.rates.items():
+                rates[rate_metric(result, name)].append(rate)
+        return dict(rates)
+
+    def median(self, metric: Metric) -> Sample:
+        return median_sample([rate_sample(rate) for rate in self.rates[metric]])
+
+    @property
+    def line_rate_pps(self) -> float | None:
+        return next((each.line_rate_pps for each in self.results if each.line_rate_pps), None)
+
+    @property
+    def mean_frame_size(self) -> float | None:
+        """None where a rate does not count frames, and so gives no bandwidth."""
+        return self.results[0].mean_frame_size if self.test.unit == "frames" else None
+
+
+def gather(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    gathered = defaultdict(list)
+    for item in items:
+        gathered[key(item)].append(item)
+    return dict(gathered)
+
+
+def group_results(runs: Sequence[Run]) -> list[Group]:
+    pairs = [(run, result) for run in runs for result in run.results]
+    variants = gather(pairs, lambda pair: _variant(*pair))
+    names = _short_names(list(variants))
+    groups = [
+        Group(
+            test,
+            names[number],
+            number,
+            variant[0],
+            list({id(run): run for run, _ in members}.values()),
+            [result for _, result in members],
+        )
+        for number, (variant, of_variant) in enumerate(variants.items())
+        for test, members in gather(of_variant, lambda pair: TestKey.of(pair[1])).items()
+    ]
+    # The DUTs of one test stand side by side.
+    return [group for same in gather(groups, lambda group: group.test).values() for group in same]
+
+
+def _variant(run: Run, result: Result) -> tuple[str, ...]:
+    version = run.environment.duts.get(result.dut, Program()).version
+    labels = (f"{key}={value}" for key, value in sorted(run.labels.items()))
+    return result.dut, version, test_bed_title(run.environment), *labels
+
+
+def _short_names(variants: list[tuple[str, ...]]) -> list[str]:
+    """Each DUT, with only those details that its namesakes do not share."""
+    names = []
+    for dut, *details in variants:
+        namesakes = [other[1:] for other in variants if other[0] == dut]
+        own = [each for each in details if not all(each in other for other in namesakes)]
+        names.append(", ".join(filter(None, (dut, *own))) or "DUT")
+    return names

@@ -1,0 +1,69 @@
+"""Speed-up over cores, against linear."""
+
+from nodrop_results.report import plots
+from nodrop_results.report.blocks import Figure, Plotly, Section
+from nodrop_results.report.groups import Group, gather
+
+
+def section(groups: list[Group]) -> Section:
+    families = gather(
+        sorted((group for group in groups if group.rates), key=lambda group: group.test.cores),
+        lambda group: group.test._replace(name="", test="", cores=0),
+    )
+    figures = [figure for family in families.values() if (figure := _figure(family))]
+    lead = (
+        "The dotted line is linear speed-up from the fewest cores. An open marker is an "
+        '"at least". Where the first point is one, no speed-up can be stated.'
+    )
+    return Section("Speed-up", lead, figures)
+
+
+def _figure(family: list[Group]) -> Figure | None:
+    medians = (group.median(metric).value for group in family for metric in group.rates)
+    scale = plots.Scale.of(medians, next(iter(family[0].rates)).unit)
+    data: list[Plotly] = []
+    for number, ((name, metric), members) in enumerate(plots.lines_of(family).items()):
+        points = [
+            (group.test.cores, sample.value, sample.limit == "dut")
+            for group in members
+            if (sample := group.median(metric)).value
+        ]
+        if len(points) < 2:
+            continue
+        cores, values, exact = zip(*points, strict=True)
+        style = {"color": plots.colour(number), "width": 2}
+        trace = {"name": name, "legendgroup": name, "x": cores}
+        speed_ups = [
+            f"{'' if known else '≥'}{value / values[0]:.2f}x" for _, value, known in points
+        ]
+        data.append(
+            trace
+            | {
+                "y": scale(values),
+                "mode": "lines+markers+text" if exact[0] else "lines+markers",
+                "text": ["", *speed_ups[1:]] if exact[0] else "",
+                "textposition": "top left" if number % 2 else "bottom right",
+                "textfont": {"color": style["color"]},
+                "cliponaxis": False,
+                "line": style,
+                "marker": {"size": 8, "symbol": ["circle" if e else "circle-open" for e in exact]},
+                "yhoverformat": ".4~r",
+            }
+        )
+        if exact[0]:
+            linear = scale(values[0] * count / cores[0] for count in cores)
+            dotted = {"line": style | {"dash": "dot", "width": 1}, "hoverinfo": "skip"}
+            data.append(trace | dotted | {"y": linear, "mode": "lines", "showlegend": False})
+    if not data:
+        return None
+    counts = sorted({group.test.cores for group in family})
+    if len(line_rates := {group.line_rate_pps for group in family}) == 1 and any(line_rates):
+        nominal = family[0].results[0].line_rate_nominal
+        trace = plots.line_rate_trace([counts[0], counts[-1]], scale(line_rates) * 2, nominal)
+        data.append(trace | {"mode": "lines"})
+    layout = {
+        "xaxis": plots.axis("cores", tickvals=counts),
+        "yaxis": plots.axis(scale.unit, rangemode="tozero"),
+        "showlegend": True,
+    }
+    return Figure(family[0].test.size_title, plots.describe(family), data, layout)

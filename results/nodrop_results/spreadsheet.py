@@ -1,0 +1,107 @@
+"""Runs as CSV: one row a number, or one row a trial."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+from nodrop_results.facts import test_bed_title
+from nodrop_results.metrics import TestKey, rate_metric, rate_sample
+from nodrop_results.run import Program, Result, Run, Soak, Throughput, layer1_bps
+
+Row = dict[str, object]
+
+_RESULT_COLUMNS = (
+    "run started labels test_bed dut dut_version name test profile frame_size cores repeat quick"
+)
+_NUMBER_COLUMNS = (
+    "metric value unit limited_by lower upper layer1_bps line_rate_pps goal"
+    " direction load_pps percent_of_pdr notes"
+)
+_TRIAL_COLUMNS = (
+    "purpose load_pps offered_pps duration_s sent lost loss_ratio forwarded_pps"
+    " unsent late duplicate reordered stray void"
+)
+
+
+def results_csv(runs: Sequence[Run]) -> str:
+    rows = (
+        _identify(run, result) | row
+        for run in runs
+        for result in run.results
+        for row in [*_rates(result), *_latencies(result)] or [{"notes": _notes(result)}]
+    )
+    return to_csv(f"{_RESULT_COLUMNS} {_NUMBER_COLUMNS}".split(), rows)
+
+
+def trials_csv(runs: Sequence[Run]) -> str:
+    columns = _TRIAL_COLUMNS.split()
+    rows = (
+        _identify(run, result) | {"trial": number} | {key: getattr(trial, key) for key in columns}
+        for run in runs
+        for result in run.results
+        for number, trial in enumerate(result.trials, 1)
+    )
+    return to_csv([*_RESULT_COLUMNS.split(), "trial", *columns], rows)
+
+
+def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns)
+    writer.writeheader()
+    writer.writerows({key: _keep_text(value) for key, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _keep_text(value: object) -> object:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _identify(run: Run, result: Result) -> Row:
+    return {
+        "run": run.id,
+        "started": run.started and run.started.isoformat(),
+        "labels": " ".join(f"{key}={value}" for key, value in run.labels.items()),
+        "test_bed": test_bed_title(run.environment),
+        "dut": result.dut,
+        "dut_version": run.environment.duts.get(result.dut, Program()).version,
+        "name": TestKey.of(result)._replace(quick=False).title,
+    } | result.model_dump(include={"test", "profile", "frame_size", "cores", "repeat", "quick"})
+
+
+def _rates(result: Result) -> Iterator[Row]:
+    size = result.mean_frame_size if result.unit == "frames" else None
+    for name, rate in result.rates.items():
+        metric = rate_metric(result, name)
+        bounded = rate if isinstance(rate, Throughput | Soak) else None
+        yield {
+            "metric": name,
+            "value": rate.pps,
+            "unit": metric.unit,
+            "limited_by": rate_sample(rate).limit,
+            "lower": bounded and bounded.lower_pps,
+            "upper": bounded and bounded.upper_pps,
+            "layer1_bps": rate.pps and size and round(layer1_bps(rate.pps, size)),
+            "line_rate_pps": result.line_rate_pps,
+            "goal": metric.goal,
+            "notes": _notes(result, rate.reason),
+        }
+
+
+def _latencies(result: Result) -> Iterator[Row]:
+    for latency in result.latency:
+        figures = {"min": latency.min_us, "mean": latency.mean_us, "max": latency.max_us}
+        figures |= {f"p{key}": value for key, value in latency.percentiles_us.items()}
+        for name, value in figures.items():
+            yield latency.model_dump(include={"direction", "load_pps", "percent_of_pdr"}) | {
+                "metric": f"latency_{name}",
+                "value": value,
+                "unit": "us",
+                "notes": _notes(result, None if value is not None else "no data"),
+            }
+
+
+def _notes(result: Result, reason: str | None = None) -> str:
+    ending = result.fault.message if result.fault else "" if result.finished else "interrupted"
+    return "; ".join(filter(None, (ending, reason, *result.warnings)))
