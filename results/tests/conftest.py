@@ -132,7 +132,7 @@ def browse(tmp_path):
     def open_page(file):
         chromium = shutil.which("chromium") or shutil.which("chromium-browser")
         assert chromium, "this test needs chromium on the PATH"
-        flags = (
+        flags = (  # noqa: SIM905
             "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
             " --disable-background-networking --disable-component-update"
             " --enable-logging=stderr --virtual-time-budget=20000 --window-size=1200,900 --dump-dom"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nodrop.cli import listing, measure
+from nodrop.cli import doctor, listing, measure, results, selftest, suite, topology
 from nodrop.cli.status import Status
 from nodrop.errors import InputError, LabFault
 
@@ -19,15 +19,8 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-
-def _add(name: str, command: object, example: str, to: typer.Typer = app) -> None:
-    assert callable(command)
-    to.command(name, epilog=f"\b\nExample:\n  nodrop {example}")(command)
-
-
-_add("measure", measure.measure, "measure ndrpdr --frame-size 64,imix,1518 --quick")
-_add("resume", measure.resume, "resume nodrop-runs/20261225-181500-ndrpdr-3f2a")
-_add("list", listing.list_bundled, "list")
+for module in (measure, results, suite, doctor, selftest, listing, topology):
+    app.add_typer(module.commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,6 +1,13 @@
 """`nodrop list`."""
 
+import typer
 
+from nodrop.cli.options import example
+
+commands = typer.Typer()
+
+
+@commands.command("list", epilog=example("list"))
 def list_bundled() -> None:
     """List the bundled topologies, profiles, DUTs and goal sets."""
     from nodrop.cli.table import print_table

@@ -42,7 +42,8 @@ class LiveProgress(Progress):
             self.note(f"{result.name}, {result.dut}, start {result.repeat}")
         outcome = "void" if trial.void else f"lost {format_ratio(trial.loss_ratio)}"
         load = format_pps(trial.offered_pps or 0)
-        self._line = f"{len(result.trials):3} {trial.purpose:7} {load:>11} {trial.duration_s:4.3g} s {outcome:13}"
+        what = f"{len(result.trials):3} {trial.purpose:8}"
+        self._line = f"{what} {load:>11} {trial.duration_s:4.3g} s {outcome:13}"
         # A search's trial is shown with the bounds that follow from it.
         if trial.purpose != "search" or trial.void:
             self._draw()

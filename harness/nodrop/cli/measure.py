@@ -3,30 +3,22 @@
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import nodrop
+from nodrop.cli.options import Json, Out, Text, Texts, Topology, Wait, example, option
 from nodrop.cli.status import Status
 
 if TYPE_CHECKING:
     from nodrop.progress import Progress
     from nodrop_results import Run
 
-
-def option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+commands = typer.Typer()
 
 
-Text = str | None
-Texts = list[str] | None
-Topology = Annotated[str, option("NAME|FILE", "Default: local. See `nodrop list`.")]
-Out = Annotated[Path, option("DIR", "Where runs are kept. Default: nodrop-runs.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the run document alone.")]
-Wait = Annotated[Text, option("TIME", "Wait this long for a test bed that is in use.")]
-
-
+@commands.command(epilog=example("measure ndrpdr --frame-size 64,imix,1518 --quick"))
 def measure(
     context: typer.Context,
     test: Annotated[str, typer.Argument(metavar="TEST")],
@@ -89,6 +81,7 @@ def measure(
     return _show(lambda progress: nodrop.measure(**flags, progress=progress), json)
 
 
+@commands.command(epilog=example("resume nodrop-runs/20261225-181500-ndrpdr-3f2a"))
 def resume(
     run: Annotated[Path, typer.Argument(help="The run's folder.")],
     wait: Wait = None,

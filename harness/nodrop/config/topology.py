@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, IPvAnyInterface, model_validator
 from nodrop.config.addresses import Mac, Pci
 from nodrop.config.bundled import find_file
 from nodrop.config.model import ErrorAt, Model, Place
+from nodrop.config.trex import TrexOptions
 from nodrop.config.units import Count, Cpus, MemoryMb, Pps, Ratio, Seconds, SpeedBps
 from nodrop.config.yamlfile import load_yaml
 
@@ -25,7 +26,7 @@ class Port(Model):
     link: str
     pci: Pci | None = None
     interface: str | None = None
-    virtual: Literal["memif", "simulated"] | None = None
+    virtual: Literal["memif", "vhost", "veth", "simulated"] | None = None
     speed_bps: SpeedBps | None = Field(None, alias="speed")
     max_pps: Pps | None = None
     mac: Mac | None = None
@@ -60,6 +61,8 @@ class Node(Model):
     role: Literal["tester", "sut"]
     ports: dict[str, Port]
     driver: str = "builtin"
+    trex_dir: str | None = None
+    trex: TrexOptions = TrexOptions()
     ssh: Ssh | None = None
     cores: Cpus | None = None
     memory_mb: Annotated[MemoryMb, Field(ge=64)] | None = Field(None, alias="memory")
@@ -155,7 +158,7 @@ class Topology(Model):
         return None
 
     def path(self) -> list[Hop]:
-        """The tester, then each SUT that a frame passes from west to east. Other ports are spare."""
+        """The tester, then each SUT that a frame passes from west to east."""
         tester = next(name for name, node in self.nodes.items() if node.role == "tester")
         ports = list(self.nodes[tester].ports)
         if len(ports) >= 2 and not (

@@ -49,7 +49,7 @@ class Document:
         for event in yaml.parse(content, Loader=yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
+            if depth > MAX_DEPTH and event.start_mark:
                 line = event.start_mark.line + 1
                 raise InputError(f"{self.path}:{line}: nested deeper than {MAX_DEPTH} levels")
 

@@ -49,7 +49,7 @@ O = TypeVar("O", bound=Options)  # noqa: E741
 
 
 class Dut(ABC, Generic[O]):
-    """Made for one start. Making it checks that the options fit the profile, and touches nothing."""
+    """Made for one start. Making it checks the options against the profile, and no more."""
 
     options_model: ClassVar[type[Options]]
     summary: ClassVar[str]

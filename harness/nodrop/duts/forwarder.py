@@ -10,7 +10,7 @@ from nodrop.config.units import Count
 from nodrop.duts.base import Dut, DutCounters, Options
 from nodrop.duts.routes import plan_routes, scale_name
 from nodrop.errors import DutCrashed, InputError
-from nodrop.hosts.dpdk import DataPlane
+from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import Message
 from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program

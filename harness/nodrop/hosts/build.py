@@ -28,7 +28,7 @@ source=$1 target=$2
 shift 2
 work=$(mktemp -d "$target.XXXXXX")
 trap 'rm -rf "$work"' EXIT
-meson setup "$work/build" "$source" "$@" > "$work/log" 2>&1 && ninja -C "$work/build" >> "$work/log" 2>&1 ||
+{ meson setup "$work/build" "$source" "$@" && ninja -C "$work/build"; } > "$work/log" 2>&1 ||
     { cat "$work/log"; exit 1; }
 mkdir "$work/bin"
 mv "$work/build/nodrop-fwd" "$work/build/nodrop-gen" "$work/bin"

@@ -1,5 +1,6 @@
 """What a tester or a DUT is given to run with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +14,7 @@ class Attachment:
 
     name: str
     config: Port
-    kind: Literal["pci", "interface", "memif", "simulated"]
+    kind: Literal["pci", "interface", "memif", "vhost", "simulated"]
     address: str
     """A PCI address, an interface's name, or a socket's path."""
     mac: str
@@ -44,3 +45,9 @@ class Placement:
     scratch: str
     """A private folder for sockets and files."""
     repeat: int = 1
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        """The command, run where it can open these ports, with DPDK's files in the scratch."""
+        argv = ["env", f"RUNTIME_DIRECTORY={self.scratch}", *argv]
+        needs_root = any(port.kind in ("pci", "interface") for port in self.ports)
+        return self.machine.host.as_root(argv) if needs_root else argv

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nodrop.hosts.dpdk import descriptors
+from nodrop.hosts.rings import descriptors
 from nodrop.procedures.session import PREPARATION, Session
 from nodrop_results.run import Jitter
 from nodrop_results.wording import format_pps, format_ratio

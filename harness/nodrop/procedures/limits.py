@@ -67,7 +67,7 @@ def blame_testers_loss(trials: list[Trial]) -> Limit:
     if 2 * missed_frames >= min(lost, caught_up + missed_frames):
         return Limit(
             "tester",
-            f"{at}, the tester's own receive side missed {missed_frames} of the {lost} lost frames.",
+            f"{at}, the tester's receive side missed {missed_frames} of the {lost} lost frames.",
         )
     return Limit(
         "tester",

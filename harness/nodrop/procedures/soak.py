@@ -32,9 +32,8 @@ def measure_soak(session: Session) -> None:
         elapsed_s = sum(trial.duration_s for trial in soak.trials)
         bounds = {"lower_pps": soak.lower_pps, "upper_pps": soak.upper_pps}
         steps.append(SoakStep(elapsed_s=elapsed_s, estimate_pps=soak.estimate_pps, **bounds))
-        session.progress.estimate(
-            f"{format_pps(soak.estimate_pps)} ({soak.lower_pps / 1e6:.4g}-{soak.upper_pps / 1e6:.4g})"
-        )
+        interval = f"{soak.lower_pps / 1e6:.4g}-{soak.upper_pps / 1e6:.4g}"
+        session.progress.estimate(f"{format_pps(soak.estimate_pps)} ({interval})")
 
     soak = plrsearch(
         session.measure,

@@ -48,7 +48,7 @@ def attach(
         return Attachment(
             name=hop.ports[side],
             config=port,
-            kind=port.virtual or ("pci" if port.pci else "interface"),
+            kind="interface" if port.virtual == "veth" or port.interface else port.virtual or "pci",
             address=address,
             mac=_mac(path, end),
             peer_mac=far and _mac(path, far),

@@ -2,7 +2,7 @@
 
 from nodrop.config.traffic import Direction, Traffic
 from nodrop.config.units import MAX_LOAD_PPS
-from nodrop.hosts.dpdk import DataPlane
+from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import REPLY_TIMEOUT_S, Message
 from nodrop.hosts.placement import Placement
 from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan

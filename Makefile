@@ -1,0 +1,75 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+PACKAGES := build-essential dpdk libdpdk-dev libjansson-dev meson ninja-build pkg-config \
+	python3-venv
+TEST_PACKAGES := chromium clang clang-format clang-tidy dpdk-dev dpdk-doc ethtool git iproute2 \
+	libclang-rt-dev nftables openssh-client openssh-server procps tshark
+
+C_FILES := $(wildcard dataplane/*/*.[ch])
+C_BUILD := .cache/lint-build
+
+# Only what is missing, so that nobody is asked for a password twice.
+define install_packages
+	@missing=$$(for package in $(1); do \
+		dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || \
+		echo $$package; done); \
+	[ -z "$$missing" ] || { echo Installing $$missing && $(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends $$missing >/dev/null; }
+endef
+
+.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp bench nightly clean
+.NOTPARALLEL:
+
+run: setup
+	$(BIN)/nodrop measure ndrpdr --quick
+
+setup: .venv/.installed
+setup-dev: .venv/.installed-dev
+
+packages:
+	$(call install_packages,$(PACKAGES))
+
+test-packages:
+	$(call install_packages,$(PACKAGES) $(TEST_PACKAGES))
+
+.venv/.installed: pyproject.toml | packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | test-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.installed
+
+test: lint
+	$(BIN)/pytest
+
+lint: setup-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	clang-format --dry-run --Werror $(C_FILES)
+	rm -rf $(C_BUILD)
+	CC=clang meson setup $(C_BUILD) dataplane -Db_lto=false -Dtests=true >/dev/null
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p $(C_BUILD)
+
+test-trex: setup-dev
+	@[ -n "$(TREX_DIR)" ] || { echo "Usage: make test-trex TREX_DIR=/opt/trex/v3.08"; exit 2; }
+	TREX_DIR="$(TREX_DIR)" $(BIN)/pytest -m trex -s
+
+test-vpp: setup-dev
+	@[ -n "$(VPP_DIR)" ] || { echo "Usage: make test-vpp VPP_DIR=/opt/vpp"; exit 2; }
+	VPP_DIR="$(VPP_DIR)" $(BIN)/pytest -m vpp -s
+
+# Every script in a bench folder, but those that others import. `make bench ONLY=mlr` picks some.
+bench: setup-dev
+	@set -e; for script in $(filter-out $(wildcard */bench/_*),$(wildcard */bench/*$(ONLY)*.py)); do \
+		echo "== $$script"; $(BIN)/python $$script; done
+
+clean:
+	rm -rf .venv .cache .tox

@@ -1,0 +1,5 @@
+"""`nodrop doctor`."""
+
+import typer
+
+commands = typer.Typer()

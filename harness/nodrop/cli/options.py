@@ -1,0 +1,23 @@
+"""What several commands' flags and help have in common."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def example(*commands: str) -> str:
+    """The end of a command's help."""
+    return "\b\nExample:" + "".join(f"\n  nodrop {command}" for command in commands)
+
+
+Text = str | None
+Texts = list[str] | None
+Topology = Annotated[str, option("NAME|FILE", "Default: local. See `nodrop list`.")]
+Out = Annotated[Path, option("DIR", "Where runs are kept. Default: nodrop-runs.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the run document alone.")]
+Wait = Annotated[Text, option("TIME", "Wait this long for a test bed that is in use.")]

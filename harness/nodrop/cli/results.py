@@ -1,0 +1,5 @@
+"""`nodrop report`, `compare`, `trend` and `export`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`nodrop selftest`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`nodrop suite`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`nodrop topology`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,7 @@
+"""The `trex:` entries of a tester's node."""
+
+from nodrop.config.model import Model
+
+
+class TrexOptions(Model):
+    pass

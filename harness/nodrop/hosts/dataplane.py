@@ -1,0 +1,71 @@
+"""Starts nodrop-fwd or nodrop-gen on a placement."""
+
+from importlib.metadata import version
+
+from nodrop.errors import LabFault
+from nodrop.hosts.build import build_dataplane
+from nodrop.hosts.eal import device_name, eal_arguments
+from nodrop.hosts.leash import Leashed, Message
+from nodrop.hosts.placement import Placement
+from nodrop.hosts.rings import buffer_bytes, descriptors
+from nodrop_results.run import Program
+
+START_TIMEOUT_S = 300
+
+_BUFFER_OVERHEAD_BYTES = 384
+_BASE_MEMORY_MB = 96
+
+
+class DataPlane(Leashed):
+    """nodrop-fwd or nodrop-gen, started and given its ports."""
+
+    def __init__(
+        self,
+        program: str,
+        placement: Placement,
+        *,
+        table_mb: int = 0,
+        spare_buffers: int = 0,
+        zero_copy: bool = False,
+        ended: type[LabFault] = LabFault,
+    ) -> None:
+        host = placement.machine.host
+        self._build = build_dataplane(placement.machine)
+        self._program = program
+        self._placement = placement
+        self._ports: list[Message] = []
+        buffers = spare_buffers
+        for index, port in enumerate(placement.ports):
+            rx, tx = descriptors(placement, port)
+            if port.kind == "memif" and (port.listens or not zero_copy):
+                rx = tx = 64  # it copies, so no buffer of ours waits in its rings
+            buffers += len(placement.cpus) * (rx + tx + 2048)
+            self._ports.append(
+                {
+                    "name": device_name(index, port),
+                    "mac": port.mac.replace(":", ""),
+                    "rx_descriptors": rx,
+                    "tx_descriptors": tx,
+                    "shares_ring": port.shares_ring,
+                }
+            )
+        pool_mb = buffers * (buffer_bytes(placement) + _BUFFER_OVERHEAD_BYTES) >> 20
+        # A buffer may not cross a page, which can waste as much again.
+        memory_mb = _BASE_MEMORY_MB + table_mb + 2 * pool_mb
+        argv = [f"{self._build.folder}/{program}", "--no-telemetry"]
+        argv += eal_arguments(placement, memory_mb, zero_copy=zero_copy)
+        super().__init__(host, program, placement.command(argv), ended)
+
+    def configure(self, **settings: object) -> Program:
+        status = self.request(
+            "configure",
+            START_TIMEOUT_S,
+            ports=self._ports,
+            max_frame_bytes=self._placement.frame_bytes,
+            buffer_bytes=buffer_bytes(self._placement),
+            **settings,
+        )
+        return Program(
+            name=self._program,
+            version=f"{version('nodrop')}+{self._build.source_hash}, {status['dpdk']}",
+        )
