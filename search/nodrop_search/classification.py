@@ -44,7 +44,7 @@ class Tally:
         # Appendix A. Good short trials can excuse bad short ones, but cannot make a load pass.
         exceed = exact(self.goal.exceed_ratio)
         excused_s = self.good_short_s * exceed / (1 - exceed)
-        self.against_s = self.bad_full_s + max(0, self.bad_short_s - excused_s)
+        self.against_s = self.bad_full_s + max(Fraction(0), self.bad_short_s - excused_s)
         whole_s = max(exact(self.goal.duration_sum_s), self.good_full_s + self.against_s)
         if self.against_s > exceed * whole_s:
             self.verdict = Verdict.upper

@@ -69,4 +69,4 @@ def critical_load(
         middle = low + step
         ln_ratio = function(np.exp(middle), capacity, spread) - middle
         low = np.where(ln_ratio < math.log(target_loss_ratio), middle, low)
-    return np.clip(np.exp(low + step / 2), min_load, max_load)
+    return np.asarray(np.clip(np.exp(low + step / 2), min_load, max_load))

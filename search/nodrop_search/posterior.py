@@ -45,7 +45,7 @@ class _Density:
 
     def ln_mean_lost(self, ln_capacity: Array, ln_spread: Array) -> Array:
         capacity, spread = np.exp(ln_capacity)[..., None], np.exp(ln_spread)[..., None]
-        return self._function(self._offered, capacity, spread) + self._ln_duration
+        return np.asarray(self._function(self._offered, capacity, spread) + self._ln_duration)
 
     def __call__(self, ln_capacity: Array, ln_spread: Array) -> Array:
         ln_mean = self.ln_mean_lost(ln_capacity, ln_spread)
@@ -79,7 +79,7 @@ class _Density:
             shrunk = ln_share - step
             empty = self(peak + room * np.exp(shrunk), ln_spread) < height - _NEGLIGIBLE
             ln_share, step = np.where(empty, shrunk, ln_share), step / 2
-        return room * np.exp(ln_share)
+        return np.asarray(room * np.exp(ln_share))
 
 
 def posterior(
