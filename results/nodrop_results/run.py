@@ -59,6 +59,26 @@ class DirectionCounts(Record):
     received: int
 
 
+class Timeline(Record):
+    """From sequence numbers and timestamps. Moments count from the start of the trial."""
+
+    last_loss_s: float | None = None
+    """When the last frame that never returned was due to be sent."""
+    longest_gap_s: float
+    """Between two arrivals in a row, in one direction."""
+    last_arrival_s: float
+
+
+class Phases(Record):
+    """What surrounded a trial, by RFC 2544 section 23."""
+
+    routing_wait_s: float
+    learning_frames: int
+    learning_wait_s: float
+    drain_s: float
+    rest_s: float
+
+
 class Trial(Record):
     """One load for one duration. Counts are totals over all directions."""
 
@@ -91,6 +111,12 @@ class Trial(Record):
     max_lag_s: float | None = None
     """The furthest that the tester fell behind its schedule."""
     latency: list[Latency] = []
+    timeline: Timeline | None = None
+    phases: Phases | None = None
+    cycles_per_frame: float | None = None
+    """The DUT's, by its own count, in polls that found frames."""
+    busy_share: float | None = None
+    """The share of the time that the DUT's workers spent in such polls."""
 
     @property
     def loss_ratio(self) -> float:
@@ -160,6 +186,71 @@ class Soak(Rate):
     steps: list[SoakStep] = []
 
 
+class Repeated(Record):
+    """A figure that is measured several times. With no samples, `reason` says why not."""
+
+    limited_by: LimitedBy = "dut"
+    evidence: str = ""
+    reason: str | None = None
+    method: str = ""
+    load_pps: float | None = None
+
+
+class Timing(Repeated):
+    """A time: a latency, or how long a DUT took to recover or was blocked."""
+
+    mean_s: float | None = None
+    samples_s: list[float] = []
+    resolution_s: float | None = None
+    mean_lost: float | None = None
+    action: str | None = None
+    """What was done to the DUT during each trial."""
+
+
+class BackToBack(Repeated):
+    """The longest burst at the line rate that loses nothing (RFC 9004), over all directions."""
+
+    mean_frames: float | None = None
+    samples_frames: list[int] = []
+    step_frames: int | None = None
+    """The widest interval at which a search ended."""
+    max_burst_s: float | None = None
+    implied_buffer_s: float | None = None
+    corrected_buffer_s: float | None = None
+
+
+class LossPoint(Record):
+    """One point of RFC 2544's frame loss rate."""
+
+    offered_pps: float
+    percent_of_line_rate: float | None = None
+    loss_ratio: float
+    limited_by: LimitedBy = "dut"
+    """`tester` where most of the loss was the tester's own."""
+
+
+class Conformance(Record):
+    """One thing that an RFC asks for, and what was done."""
+
+    section: str
+    asked: str
+    done: str
+    conforms: bool
+
+
+class Rfc2544(Record):
+    """The throughput is the result's `ndr`. A test that was not asked for is null."""
+
+    latency: Timing | None = None
+    loss: list[LossPoint] | None = None
+    back_to_back: BackToBack | None = None
+    recovery: Timing | None = None
+    reset: Timing | None = None
+    statements: dict[str, str] = {}
+    """What a report must state, by subject: addresses, modifiers, timestamps and so on."""
+    conformance: list[Conformance] = []
+
+
 class Fault(Record):
     """What ended a result early."""
 
@@ -198,6 +289,12 @@ class Result(Record):
     forwarded: Rate | None = None
     """The forwarding rate of a single trial."""
     latency: list[Latency] = []
+    rfc2544: Rfc2544 | None = None
+    blocked: Timing | None = None
+    """How long a reconfiguration kept the DUT from forwarding."""
+    cycles_per_frame: float | None = None
+    """The DUT's, in the MRR trials, or else in the trials at the result's load."""
+    busy_share: float | None = None
     warnings: list[str] = []
     fault: Fault | None = None
     finished: bool = True

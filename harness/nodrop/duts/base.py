@@ -20,13 +20,19 @@ class Options(Model):
 
 @dataclass(frozen=True)
 class DutCounters:
-    """Frames that a DUT knows it lost, since it started."""
+    """What a DUT has counted since it started: the frames that it lost, and its work."""
 
     refused: int = 0
     """Met a full receive ring of a DUT."""
     tester_ring_full: int = 0
     """Forwarded, but the tester's end of a shared-memory link had no room."""
     dropped: Counter[str] = field(default_factory=Counter)
+    received: int = 0
+    """Frames that it took from its ports."""
+    busy_cycles: int = 0
+    """Its workers' cycles in polls that found frames."""
+    total_cycles: int = 0
+    """Those, and the cycles in polls that found none while a trial's traffic ran."""
 
     def count_full_ring(self, placement: Placement, port: int, frames: int) -> "DutCounters":
         """Add frames that found a transmit ring full. Whose loss that is depends on the link."""
@@ -42,6 +48,21 @@ class DutCounters:
             self.refused + other.refused,
             self.tester_ring_full + other.tester_ring_full,
             self.dropped + other.dropped,
+            self.received + other.received,
+            self.busy_cycles + other.busy_cycles,
+            self.total_cycles + other.total_cycles,
+        )
+
+    def __sub__(self, other: "DutCounters") -> "DutCounters":
+        dropped = self.dropped.copy()
+        dropped.subtract(other.dropped)  # unlike `-`, this keeps what is negative
+        return DutCounters(
+            self.refused - other.refused,
+            self.tester_ring_full - other.tester_ring_full,
+            dropped,
+            self.received - other.received,
+            self.busy_cycles - other.busy_cycles,
+            self.total_cycles - other.total_cycles,
         )
 
 
@@ -83,6 +104,24 @@ class Dut(ABC, Generic[O]):
 
     def counters(self) -> DutCounters | None:
         return None
+
+    @property
+    def reset_method(self) -> str | None:
+        """What reset() does, such as "a restart of its process". None if it cannot."""
+        return None
+
+    def reset(self) -> None:
+        """Called while a trial runs. Its counters may start again from zero."""
+        raise NotImplementedError
+
+    @property
+    def reconfiguration(self) -> str | None:
+        """What reconfigure() does, such as "1000 routes were added". None if it cannot."""
+        return None
+
+    def reconfigure(self) -> None:
+        """Called while a trial runs, once in each of several trials."""
+        raise NotImplementedError
 
     def check_alive(self) -> None:
         """Raise DutCrashed if it has ended. Optional."""

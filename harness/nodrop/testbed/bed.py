@@ -85,7 +85,7 @@ class TestBed:
             counts = self.tester.wait()
             after = self._dut_counters()
         self._check_duts()
-        return judge(plan, purpose, counts, before, after)
+        return judge(plan, purpose, counts, after - before)
 
     def _dut_counters(self) -> DutCounters:
         return sum((dut.counters() or DutCounters() for dut in self.duts), DutCounters())

@@ -4,7 +4,7 @@ from nodrop.duts.base import DutCounters
 from nodrop.testbed.latency import summarise_latency
 from nodrop.testers.base import Counts, TrialPlan
 from nodrop_results import Trial
-from nodrop_results.run import DirectionCounts, Ledger
+from nodrop_results.run import DirectionCounts, Ledger, Timeline
 
 # A tester's clock may be a little fast. Past this, the counter holds an earlier trial as well.
 _MAX_SURPLUS = 0.25
@@ -16,15 +16,13 @@ _STRAY_FRAMES = 100
 _STRAY_PPS = 10
 
 
-def judge(
-    plan: TrialPlan, purpose: str, counts: Counts, dut_before: DutCounters, dut_after: DutCounters
-) -> Trial:
+def judge(plan: TrialPlan, purpose: str, counts: Counts, dut: DutCounters) -> Trial:
+    """`dut` is what the trial added to the DUT's counters."""
     sent = sum(direction.sent for direction in counts.directions)
     # One direction's surplus must not hide the other's loss.
     received = sum(min(direction.received, direction.sent) for direction in counts.directions)
     surplus = sum(direction.received for direction in counts.directions) - received
     offered_pps = _offered_pps(plan, counts, sent)
-    dut = _change(dut_before, dut_after)
     void = _why_void(plan, counts, sent, surplus) or _why_dut_void(dut)
     return Trial(
         load_pps=plan.load_pps,
@@ -49,6 +47,23 @@ def judge(
         lost_in_catch_up=counts.lost_in_catch_up,
         max_lag_s=counts.max_lag_s,
         latency=[summarise_latency(d, offered_pps) for d in counts.directions if plan.latency],
+        cycles_per_frame=dut.busy_cycles / dut.received
+        if dut.busy_cycles > 0 < dut.received
+        else None,
+        busy_share=dut.busy_cycles / dut.total_cycles if dut.total_cycles > 0 else None,
+        timeline=_timeline(counts),
+    )
+
+
+def _timeline(counts: Counts) -> Timeline | None:
+    """The worst of the directions."""
+    each = [direction.timeline for direction in counts.directions if direction.timeline]
+    if not each:
+        return None
+    return Timeline(
+        last_loss_s=max((t.last_loss_s for t in each if t.last_loss_s is not None), default=None),
+        longest_gap_s=max(t.longest_gap_s for t in each),
+        last_arrival_s=min(t.last_arrival_s for t in each),
     )
 
 
@@ -75,14 +90,6 @@ def _why_void(plan: TrialPlan, counts: Counts, sent: int, surplus: int) -> str |
     if counts.pause_frames:
         return f"{counts.pause_frames} pause frames slowed the tester: turn flow control off"
     return None
-
-
-def _change(before: DutCounters, after: DutCounters) -> DutCounters:
-    dropped = after.dropped.copy()
-    dropped.subtract(before.dropped)
-    return DutCounters(
-        after.refused - before.refused, after.tester_ring_full - before.tester_ring_full, dropped
-    )
 
 
 def _why_dut_void(dut: DutCounters) -> str | None:

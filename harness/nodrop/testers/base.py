@@ -1,12 +1,14 @@
 """The Tester interface. A tester only counts: the test bed judges what the counts mean."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from nodrop.config.traffic import Traffic
+from nodrop.errors import InputError
 from nodrop.hosts.placement import Placement
-from nodrop_results.run import Program
+from nodrop_results.run import Program, Timeline
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class TrialPlan:
     steps: tuple[Step, ...]
     """One for a plain trial. Loads are totals over all directions."""
     latency: bool = False
+    timeline: bool = False
+    """Say when frames were lost and when they arrived, if the tester can."""
     counted: bool = False
     """A burst: every frame is to be sent, even if that takes longer than planned."""
     drain_s: float = 2.0
@@ -56,6 +60,7 @@ class Arrivals:
     received: int
     latency_ns: tuple[tuple[int, int], ...] = ()
     """Pairs of a latency and how many frames had it."""
+    timeline: Timeline | None = None
 
 
 @dataclass(frozen=True)
@@ -101,8 +106,18 @@ class Tester(ABC):
     default_workers: ClassVar[int] = 1
     """How many cores it takes on physical ports, unless its node lists them."""
 
+    timestamps: ClassVar[str] = "in software, on the tester's core"
+    """How frames are timed, for a report."""
+
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
+        self.answer: Callable[[int, bytes], bytes | None] | None = None
+        """Gets each ARP or neighbour discovery frame with the index of the port where it
+        arrived, in a trial too. What it returns is sent from that port."""
+
+    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
+        """Between trials: send frames from these ports, and serve `answer` for this long."""
+        raise InputError("this tester cannot resolve addresses: give the DUT's MACs")
 
     @abstractmethod
     def open(self) -> Program: ...
