@@ -13,9 +13,9 @@ import numpy as np
 
 from nodrop_results import noise
 from nodrop_results.evidence import MIN_POINTS, Step, View, weigh
+from nodrop_results.metrics import TOLERANCE
 from nodrop_results.noise import Logs
 
-MIN_CHANGE = 0.01
 _RECENT_POINTS = 10
 
 
@@ -55,12 +55,12 @@ class _Cut:
     """The step between the bands on either side, where it was found in a two-banded series."""
 
 
-def find_changes(values: Iterable[float | None], min_change: float = MIN_CHANGE) -> list[Change]:
+def find_changes(values: Iterable[float | None], min_change: float = TOLERANCE) -> list[Change]:
     """The lasting changes of level, oldest first. None, NaN and zero are gaps."""
     return analyse(values, min_change).changes
 
 
-def analyse(values: Iterable[float | None], min_change: float = MIN_CHANGE) -> Analysis:
+def analyse(values: Iterable[float | None], min_change: float = TOLERANCE) -> Analysis:
     series = np.array(list(values), dtype=float)
     present = np.flatnonzero(np.isfinite(series) & (series > 0))
     analysis = Analysis([], [], [])

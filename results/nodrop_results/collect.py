@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -30,7 +31,9 @@ def find_documents(folder: str) -> Iterator[str]:
             yield from find_documents(entry.path)
 
 
-def load_runs(paths: Iterable[str | Path], on_skip: Callable[[str], None]) -> list[Run]:
+def load_runs(
+    paths: Iterable[str | Path], on_skip: Callable[[str], None] = warnings.warn
+) -> list[Run]:
     """Read runs and folders of runs. `on_skip` hears of each damaged one, unless all are."""
     runs: dict[str, Run] = {}
     damaged = []

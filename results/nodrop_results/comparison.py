@@ -5,12 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from nodrop_results import facts
-from nodrop_results.metrics import WHOLE_TEST, Metric, TestKey, samples
+from nodrop_results.metrics import TOLERANCE, WHOLE_TEST, Metric, TestKey, samples
 from nodrop_results.run import Result, Run
 from nodrop_results.store import RunError
 from nodrop_results.verdict import Judgement, Side, Verdict, judge
 
-TOLERANCE = 0.01
 _UNJUDGED = Judgement("inconclusive")
 
 
@@ -37,12 +36,17 @@ class Row:
 @dataclass(frozen=True)
 class Comparison:
     rows: list[Row]
-    differences: list[tuple[str, str, str]]
-    """Of the environment: what differs, the baseline's value and the candidate's."""
+    differences: list[facts.Difference]
+    """Of the environment."""
     tolerance: float
 
+    @property
+    def lab_failed(self) -> bool:
+        """Faults of the lab left nothing to compare, so the candidate is neither good nor bad."""
+        return all(row.verdict == "missing" for row in self.rows)
+
     def fails(self, strict: bool = False) -> bool:
-        return any(row.fails(strict) for row in self.rows)
+        return self.lab_failed or any(row.fails(strict) for row in self.rows)
 
 
 @dataclass
@@ -91,7 +95,7 @@ def compare(
             raise RunError(f"one side mixes the test beds {' and '.join(sorted(beds))}")
 
     rows: list[Row] = []
-    differences: list[tuple[str, str, str]] = []
+    differences: list[facts.Difference] = []
     for old_dut, new_dut in pairs:
         old, new = _starts(baseline, old_dut), _starts(candidate, new_dut)
         for test in old | new:

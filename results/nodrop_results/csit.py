@@ -1,11 +1,15 @@
 """Results as FD.io CSIT's test case documents, model 1.5.1."""
 
+import json
+import re
 import statistics
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from hdrh.histogram import HdrHistogram
 
+from nodrop_results.files import write_text
 from nodrop_results.histogram import read_buckets
 from nodrop_results.metrics import TestKey, rate_sample
 from nodrop_results.run import Latency, Program, Result, Run, Soak, Throughput, layer1_bps
@@ -17,18 +21,34 @@ _LATENCY_LOADS = (0, 10, 50, 90)
 _UNKNOWN = "unknown"
 
 
-def csit_documents(run: Run) -> list[Document]:
+def write_documents(runs: Sequence[Run], out: Path) -> None:
+    """One file a result in the folder `out`, as CSIT keeps them. A lone result may be out.json."""
+    made = [document for run in runs for document in documents(run)]
+    if out.suffix.lower() != ".json":
+        names = (re.sub(r"[^\w.-]", "_", str(each["test_name_long"]))[:200] for each in made)
+        files = [out / f"{number:03}-{name}.info.json" for number, name in enumerate(names, 1)]
+    elif len(made) == 1:
+        files = [out]
+    else:
+        raise RunError(
+            f"CSIT keeps a file for each result, and there are {len(made)}: give a folder"
+        )
+    for file, document in zip(files, made, strict=True):
+        write_text(file, [json.dumps(document, indent=1), "\n"])
+
+
+def documents(run: Run) -> list[Document]:
     """One for each result. CSIT has no "at least", so a tag says what else limited a rate."""
     if run.started is None:
         raise RunError("the run does not say when it started, and CSIT's format requires that")
     start = run.started.replace(tzinfo=run.started.tzinfo or UTC)
-    documents = []
+    made = []
     for result in run.results:
         # A run times its trials but not its results, so these are laid end to end.
         end = start + timedelta(seconds=sum(trial.duration_s for trial in result.trials))
-        documents.append(_document(run, result, start, end))
+        made.append(_document(run, result, start, end))
         start = end
-    return documents
+    return made
 
 
 def _document(run: Run, result: Result, start: datetime, end: datetime) -> Document:

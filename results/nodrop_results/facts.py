@@ -2,10 +2,17 @@
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from nodrop_results.run import Environment, Program, Run
 
 Facts = dict[str, str]
+
+
+class Difference(NamedTuple):
+    name: str
+    before: str
+    after: str
 
 
 def platform_facts(environment: Environment) -> Facts:
@@ -46,9 +53,9 @@ def merge(many: Iterable[Facts]) -> Facts:
     return {name: " | ".join(seen) for name, seen in values.items()}
 
 
-def differences(before: Facts, after: Facts) -> list[tuple[str, str, str]]:
+def differences(before: Facts, after: Facts) -> list[Difference]:
     return [
-        (name, before.get(name, "none"), after.get(name, "none"))
+        Difference(name, before.get(name, "none"), after.get(name, "none"))
         for name in before | after
         if before.get(name) != after.get(name)
     ]

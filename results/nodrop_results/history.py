@@ -82,15 +82,11 @@ class History:
         self._database = database
         self._series_ids: dict[SeriesKey, int] = {}
 
-    def update(self, folder: Path, ignore: Path, on_skip: Callable[[str], None]) -> None:
+    def update(self, folder: Path, on_skip: Callable[[str], None]) -> None:
         """Read the runs that are new or changed, and forget those that are gone."""
         known = dict(self._database.execute("SELECT path, stamp FROM runs"))
-        prefix, ignored = len(str(folder / "x")) - 1, f"{ignore}{os.sep}"
-        stamps = {
-            document[prefix:]: _stamp(document)
-            for document in find_documents(str(folder))
-            if not document.startswith(ignored)
-        }
+        prefix = len(str(folder / "x")) - 1
+        stamps = {document[prefix:]: _stamp(document) for document in find_documents(str(folder))}
         if stale := [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]:
             self._database.executemany("DELETE FROM runs WHERE path = ?", stale)
             self._database.execute("DELETE FROM points WHERE run NOT IN (SELECT id FROM runs)")

@@ -11,6 +11,8 @@ from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio
 Limit: TypeAlias = LimitedBy | Literal["search"]
 LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
 LATENCY_UNIT = "us"
+TOLERANCE = 0.01
+"""The least relative change that matters, unless the user names another."""
 _PERCENTILES = ("50", "99")
 
 

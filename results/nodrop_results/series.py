@@ -10,7 +10,7 @@ from itertools import pairwise
 from nodrop_results import facts
 from nodrop_results.changes import Change, Level, analyse
 from nodrop_results.history import History, SeriesKey, StoredRun
-from nodrop_results.metrics import LATENCY_UNIT, WHOLE_TEST, Limit
+from nodrop_results.metrics import LATENCY_UNIT, WHOLE_TEST, Limit, format_change
 
 SHORT_TERM_DAYS = 7
 LONG_TERM_DAYS = 90
@@ -91,6 +91,35 @@ class Regression:
     @property
     def after(self) -> str:
         return self.key.metric.format(self.change.after)
+
+    def describe(self) -> str:
+        good, bad = (run.build(self.key.dut) for run in (self.last_good, self.first_bad))
+        return (
+            f"{self.key.title}: {format_change(self.change.relative)}, from {self.before} to "
+            f"{self.after}. Last build before: {good}. First build after: {bad}."
+        ) + "".join(f" Also changed: {line}." for line in self.platform_changes)
+
+    def record(self) -> dict[str, object]:
+        """For scripts."""
+        key, change = self.key, self.change
+        runs = {"last_good": self.last_good, "first_bad": self.first_bad}
+        return {
+            "test": key.test.title,
+            "metric": key.metric.name,
+            "unit": key.metric.unit,
+            "dut": key.dut,
+            "test_bed": key.test_bed,
+            "branch": key.branch,
+            "before": change.before,
+            "after": change.after,
+            "change": change.relative,
+            "new": self.new,
+            "recovered": self.recovered,
+            "also_changed": self.platform_changes,
+        } | {
+            name: {"run": run.path, "build": run.build(key.dut), "labels": run.labels}
+            for name, run in runs.items()
+        }
 
 
 def _platform_differences(before: StoredRun, after: StoredRun) -> list[str]:

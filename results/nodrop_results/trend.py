@@ -2,14 +2,15 @@
 
 import fcntl
 import sqlite3
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nodrop_results.changes import MIN_CHANGE
 from nodrop_results.collect import find_documents
 from nodrop_results.dashboard import Dashboard
 from nodrop_results.history import open_history
+from nodrop_results.metrics import TOLERANCE
 from nodrop_results.reported import Reported
 from nodrop_results.series import Regression, read_series
 from nodrop_results.store import RunError
@@ -32,9 +33,9 @@ class Trend:
 
 def update_trend(
     folder: str | Path,
-    on_skip: Callable[[str], None],
     out: str | Path | None = None,
-    tolerance: float = MIN_CHANGE,
+    tolerance: float = TOLERANCE,
+    on_skip: Callable[[str], None] = warnings.warn,
 ) -> Trend:
     """Trend the runs below `folder`. The history and the dashboard go to `out`: `folder`/trend."""
     folder = Path(folder).resolve()
@@ -55,12 +56,12 @@ def update_trend(
 
 
 def _update(folder: Path, out: Path, on_skip: Callable[[str], None], tolerance: float) -> Trend:
-    reported = Reported(out / "reported.json")
+    reported = Reported(out / "reported.state")  # not .json, or it would be taken for a run
     skipped: list[str] = []
     regressions = []
     failing = []
     with open_history(out / "history.sqlite") as history:
-        history.update(folder, out, skipped.append)
+        history.update(folder, skipped.append)
         runs = history.runs()
         if not runs:
             raise RunError("\n".join(skipped) or f"there is no run in {folder}")

@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from nodrop_results.metrics import LATENCY_UNIT, LIMIT_NAMES, Limit, Metric, Sample
+from nodrop_results.metrics import LATENCY_UNIT, LIMIT_NAMES, Limit, Metric, Sample, format_change
 
 Verdict: TypeAlias = Literal["better", "worse", "same", "inconclusive", "missing"]
 
@@ -40,6 +40,9 @@ class Side:
         rounding = max(sample.resolution for sample in self.samples) ** 2 / 12
         return max(statistics.variance(self.logs), rounding, _MIN_VARIANCE) / len(self.logs)
 
+    def format(self, metric: Metric) -> str:
+        return metric.format(self.value, self.limit) if self.samples else ""
+
     def capped_below(self, value: float) -> bool:
         return any(each.limit != "dut" and (each.value or 0) < value for each in self.samples)
 
@@ -51,6 +54,14 @@ class Judgement:
     change: float | None = None
     """The candidate over the baseline, less one."""
     interval: tuple[float, float] | None = None
+
+    @property
+    def change_text(self) -> str:
+        return "" if self.change is None else format_change(self.change)
+
+    @property
+    def interval_text(self) -> str:
+        return " to ".join(map(format_change, self.interval or ()))
 
 
 def judge(

@@ -1,11 +1,16 @@
-"""A comparison as a page."""
+"""A comparison as a page, or as records for scripts and spreadsheets."""
 
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 from nodrop_results.comparison import Comparison
 from nodrop_results.comparison import Row as Compared
-from nodrop_results.metrics import Metric, format_change
+from nodrop_results.files import write_text
+from nodrop_results.metrics import Metric
+from nodrop_results.report import write_page
 from nodrop_results.report.blocks import Cell, Page, Row, Section, Table, Tone
+from nodrop_results.spreadsheet import to_csv
 from nodrop_results.verdict import CONFIDENCE, Side, Verdict
 
 _TONES: dict[Verdict, Tone] = {
@@ -17,9 +22,44 @@ _TONES: dict[Verdict, Tone] = {
 }
 
 
-def comparison_page(comparison: Comparison) -> Page:
+def write_comparison(comparison: Comparison, file: Path, skipped: Sequence[str] = ()) -> None:
+    """Write HTML, Markdown or CSV, as the file's ending says."""
+    if file.suffix.lower() == ".csv":
+        records = comparison_records(comparison)
+        write_text(file, [to_csv(list(records[0]), records)])
+    else:
+        write_page(_page(comparison, skipped), file)
+
+
+def count_verdicts(comparison: Comparison) -> str:
     counts = Counter(row.verdict for row in comparison.rows)
-    subtitle = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _TONES if counts[verdict])
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in _TONES if counts[verdict])
+
+
+def comparison_records(comparison: Comparison) -> list[dict[str, object]]:
+    return [_record(row) for row in comparison.rows]
+
+
+def _record(row: Compared) -> dict[str, object]:
+    low, high = row.judgement.interval or (None, None)
+    record: dict[str, object] = {
+        "test": row.test.title,
+        "dut": row.dut,
+        "metric": row.metric.name,
+        "unit": row.metric.unit,
+        "verdict": row.verdict,
+        "change": row.judgement.change,
+        "change_low": low,
+        "change_high": high,
+    }
+    for name, side in (("baseline", row.baseline), ("candidate", row.candidate)):
+        record[name] = side.value
+        record[f"{name}_starts"] = len(side.samples)
+        record[f"{name}_limited_by"] = side.limit if side.samples else None
+    return record | {"note": row.judgement.note}
+
+
+def _page(comparison: Comparison, skipped: Sequence[str]) -> Page:
     lead = (
         f"Each figure is the geometric mean over the starts of a DUT. The intervals of all the "
         f"rates hold together with {CONFIDENCE:.0%} confidence, as do those of the latencies. "
@@ -32,17 +72,18 @@ def comparison_page(comparison: Comparison) -> Page:
     if comparison.differences:
         table = Table(["", "Baseline", "Candidate"], [[*each] for each in comparison.differences])
         sections.append(Section("Differences of environment", "", tables=[table]))
-    return Page("Comparison", subtitle, [], sections)
+    return Page(
+        "Comparison", count_verdicts(comparison), [f"Skipped: {each}" for each in skipped], sections
+    )
 
 
 def _row(row: Compared, show_dut: bool) -> Row:
     judgement = row.judgement
-    change = "" if judgement.change is None else format_change(judgement.change)
     return [
         Cell(row.test.title, " · ".join(filter(None, (row.metric.title, row.dut * show_dut)))),
         _side(row.metric, row.baseline),
         _side(row.metric, row.candidate),
-        Cell(change, " to ".join(map(format_change, judgement.interval or ()))),
+        Cell(judgement.change_text, judgement.interval_text),
         Cell(row.verdict, judgement.note, _TONES[row.verdict]),
     ]
 
@@ -50,4 +91,4 @@ def _row(row: Compared, show_dut: bool) -> Row:
 def _side(metric: Metric, side: Side) -> Cell:
     if not (count := len(side.samples)):
         return Cell("")
-    return Cell(metric.format(side.value, side.limit), f"{count} start{'s' * (count > 1)}")
+    return Cell(side.format(metric), f"{count} start{'s' * (count > 1)}")
