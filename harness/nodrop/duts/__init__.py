@@ -13,11 +13,13 @@ from nodrop.duts.external import External
 from nodrop.duts.forwarder import Forwarder
 from nodrop.duts.reference import Reference
 from nodrop.duts.simulated import Simulated, SimulatedReference
+from nodrop.duts.testpmd import Testpmd
 from nodrop.errors import InputError, unknown_name
 
 DUTS: dict[str, type[Dut[Any]]] = {
     "forwarder": Forwarder,
     "reference": Reference,
+    "testpmd": Testpmd,
     "external": External,
 }
 SIMULATED_DUTS: dict[str, type[Dut[Any]]] = {

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodrop.config.topology import Node, Port
+from nodrop.errors import LabFault
+from nodrop.hosts.leash import Leashed
 from nodrop.hosts.machine import Machine
+from nodrop.hosts.namespace import Namespace
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Attachment:
     listens: bool
     """This end of a virtual link owns the socket, and is started first."""
     faces_tester: bool
+    namespace: Namespace | None = None
+    """Where the interface is, if it is an end of a veth link."""
 
     @property
     def shares_ring(self) -> bool:
         """A full transmit ring here is the other end's full receive ring."""
-        return self.kind == "memif"
+        return self.kind in ("memif", "vhost")
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,26 @@ class Placement:
     """A private folder for sockets and files."""
     repeat: int = 1
 
+    @property
+    def namespace(self) -> Namespace | None:
+        return next((port.namespace for port in self.ports if port.namespace), None)
+
+    @property
+    def needs_root(self) -> bool:
+        if self.namespace:
+            return self.namespace.root
+        return any(port.kind in ("pci", "interface") for port in self.ports)
+
     def command(self, argv: Sequence[str]) -> list[str]:
         """The command, run where it can open these ports, with DPDK's files in the scratch."""
         argv = ["env", f"RUNTIME_DIRECTORY={self.scratch}", *argv]
-        needs_root = any(port.kind in ("pci", "interface") for port in self.ports)
-        return self.machine.host.as_root(argv) if needs_root else argv
+        if self.namespace:
+            return self.namespace.command(argv)
+        return self.machine.host.as_root(argv) if self.needs_root else argv
+
+    def supervise(
+        self, name: str, argv: Sequence[str], ended: type[LabFault] = LabFault
+    ) -> Leashed:
+        """Somebody else's program on these ports. Its leash has the rights to end it."""
+        host = self.machine.host
+        return Leashed(host, name, self.command(host.onhost("supervisor", *argv)), ended)

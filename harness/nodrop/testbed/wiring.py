@@ -1,12 +1,19 @@
 """Turns the ports on a topology's path into attachments that programs can open."""
 
-from nodrop.config.topology import Hop
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from nodrop.config.topology import Hop, Port
 from nodrop.errors import InputError
 from nodrop.hosts.machine import Machine
+from nodrop.hosts.namespace import Namespace
 from nodrop.hosts.placement import Attachment
 
 End = tuple[int, int]
 """A place on the path, and 0 for the west port or 1 for the east."""
+
+_SIDES = ("west", "east")
+_VETH_MTU = 16000
 
 
 def _far_end(path: list[Hop], end: End) -> End | None:
@@ -23,30 +30,85 @@ def _far_end(path: list[Hop], end: End) -> End | None:
 def _mac(path: list[Hop], end: End) -> str:
     """Known before anything starts. Ports are promiscuous, so a made-up one works."""
     index, side = end
-    hop = path[index]
-    return hop.node.ports[hop.ports[side]].mac or f"02:6e:{index:02x}:{side * 0x80:02x}:00:01"
+    return _port(path, end).mac or f"02:6e:{index:02x}:{side * 0x80:02x}:00:01"
+
+
+def _ends(path: list[Hop]) -> list[End]:
+    return [(index, side) for index in range(len(path)) for side in (0, 1)]
+
+
+def _port(path: list[Hop], end: End) -> Port:
+    hop = path[end[0]]
+    return hop.node.ports[hop.ports[end[1]]]
+
+
+def _check_links(path: list[Hop], machines: dict[str, Machine]) -> None:
+    for end in _ends(path):
+        port, far, name = _port(path, end), _far_end(path, end), path[end[0]].name
+        if port.virtual and far:
+            other = path[far[0]].name
+            if machines[name].inventory.boot_id != machines[other].inventory.boot_id:
+                raise InputError(f"link {port.link!r} is virtual, but joins two machines")
+        if port.virtual == "veth" and _port(path, (end[0], 1 - end[1])).interface:
+            raise InputError(f"{name}: a veth port and a host's interface cannot share a node")
+
+
+def _lay_veths(
+    path: list[Hop], machines: dict[str, Machine], stack: ExitStack
+) -> dict[int, Namespace]:
+    """Each node with a veth port gets a namespace, in which its ports are `west` and `east`."""
+    ends = [end for end in _ends(path) if _port(path, end).virtual == "veth"]
+    root = any(_port(path, end).pci for end in _ends(path))
+    namespaces: dict[int, Namespace] = {}
+    first_on: dict[str, Namespace] = {}
+    for index in dict.fromkeys(index for index, _ in ends):
+        machine = machines[path[index].name]
+        boot_id = machine.inventory.boot_id
+        namespaces[index] = Namespace(machine, root=root, beside=first_on.get(boot_id))
+        stack.callback(namespaces[index].close)
+        first_on.setdefault(boot_id, namespaces[index])
+
+    def settings(end: End) -> str:
+        mtu = _port(path, end).mtu or _VETH_MTU
+        return f"name {_SIDES[end[1]]} address {_mac(path, end)} mtu {mtu}"
+
+    for end in ends:
+        if (far := _far_end(path, end)) and end < far:
+            peer = f"peer {settings(far)} netns {namespaces[far[0]].pid}"
+            namespaces[end[0]].ip([f"link add {settings(end)} type veth {peer}"])
+    for index, side in ends:
+        namespaces[index].ip([f"link set {_SIDES[side]} up"])
+    return namespaces
+
+
+@contextmanager
+def wire(
+    path: list[Hop], machines: dict[str, Machine], scratch: dict[str, str]
+) -> Iterator[dict[str, tuple[Attachment, ...]]]:
+    """Lays the virtual links, for as long as one case runs."""
+    _check_links(path, machines)
+    with ExitStack() as stack:
+        yield attach(path, machines, scratch, _lay_veths(path, machines, stack))
 
 
 def attach(
-    path: list[Hop], machines: dict[str, Machine], scratch: dict[str, str]
+    path: list[Hop],
+    machines: dict[str, Machine],
+    scratch: dict[str, str],
+    namespaces: dict[int, Namespace] | None = None,
 ) -> dict[str, tuple[Attachment, ...]]:
     """DUTs start from west to east and the tester last, so the earlier end listens."""
 
     def attachment(end: End) -> Attachment:
         index, side = end
-        hop = path[index]
-        port = hop.node.ports[hop.ports[side]]
-        far = _far_end(path, end)
-        listens, address = False, port.pci or port.interface or ""
-        if port.virtual == "memif" and far:
-            other = path[far[0]]
-            if machines[hop.name].inventory.boot_id != machines[other.name].inventory.boot_id:
-                raise InputError(f"link {port.link!r} is virtual, but joins two machines")
+        port, far = _port(path, end), _far_end(path, end)
+        listens, address = False, port.pci or port.interface or _SIDES[side]
+        if port.virtual in ("memif", "vhost") and far:
             owner = min(end, far, key=lambda end: (end[0] == 0, end))
             listens = owner == end
             address = f"{scratch[path[owner[0]].name]}/link{owner[1]}.sock"
         return Attachment(
-            name=hop.ports[side],
+            name=path[index].ports[side],
             config=port,
             kind="interface" if port.virtual == "veth" or port.interface else port.virtual or "pci",
             address=address,
@@ -54,6 +116,7 @@ def attach(
             peer_mac=far and _mac(path, far),
             listens=listens,
             faces_tester=far is not None and far[0] == 0,
+            namespace=(namespaces or {}).get(index) if port.virtual == "veth" else None,
         )
 
     return {hop.name: (attachment((i, 0)), attachment((i, 1))) for i, hop in enumerate(path)}

@@ -1,0 +1,104 @@
+"""What the DUTs that are somebody else's program have in common."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from nodrop.config.profile import Profile
+from nodrop.duts.base import Dut, DutCounters, O
+from nodrop.duts.telemetry import Telemetry
+from nodrop.errors import DutCrashed, LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.leash import Leashed
+from nodrop.hosts.placement import Placement
+from nodrop_results.run import Program
+
+READY_TIMEOUT_S = 120
+
+
+class ProcessDut(Dut[O]):
+    """A subclass writes launch(). Its processes are watched, and ended in reverse order."""
+
+    def __init__(self, options: O, profile: Profile) -> None:
+        super().__init__(options, profile)
+        self.cleanup = ExitStack()
+        self.telemetry: Telemetry | None = None
+        self._processes: list[Leashed] = []
+
+    @abstractmethod
+    def launch(self) -> Program:
+        """Start on `self.placement`, and return once ready."""
+
+    def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
+        self.placement = placement
+        self.next_hop_macs = next_hop_macs
+        program = self.launch()
+        program.config = self.options.model_dump(mode="json", exclude_none=True) | program.config
+        return program
+
+    def spawn(self, name: str, argv: Sequence[str]) -> Leashed:
+        process = self.placement.supervise(name, argv, DutCrashed)
+        self._processes.append(process)
+        self.cleanup.callback(process.close)
+        return process
+
+    def run(self, argv: Sequence[str], timeout_s: float = READY_TIMEOUT_S) -> str:
+        """What a command prints, run with the same rights as the program."""
+        host = self.placement.machine.host
+        try:
+            return host.run(self.placement.command(argv), timeout_s=timeout_s).stdout
+        except LabFault:
+            self.check_alive()
+            raise
+
+    def succeeds(self, argv: Sequence[str]) -> bool:
+        host = self.placement.machine.host
+        return host.run(self.placement.command(argv), check=False).status == 0
+
+    def put(self, name: str, content: str | bytes) -> str:
+        """Write a file into the scratch folder, and return its path."""
+        path = f"{self.placement.scratch}/{name}"
+        self.placement.machine.host.put(
+            content.encode() if isinstance(content, str) else content, path
+        )
+        return path
+
+    def wait_until(self, ready: Callable[[], bool], timeout_s: float = READY_TIMEOUT_S) -> None:
+        deadline = time.monotonic() + timeout_s
+        while not ready():
+            self.check_alive()
+            if time.monotonic() > deadline:
+                last = self._processes[-1]
+                raise LabFault(
+                    f"{last.name} was not ready in {timeout_s:g} s{last_lines(last.log)}"
+                )
+            time.sleep(0.05)
+
+    def watch_telemetry(self, *, forwards_all: bool) -> str | None:
+        """Take the counters from DPDK. Returns its version, if the program serves telemetry."""
+        self.telemetry = Telemetry(self.placement, forwards_all=forwards_all)
+        self.cleanup.callback(self.telemetry.close)
+        return self.telemetry.version()
+
+    def counters(self) -> DutCounters | None:
+        return self.telemetry.counters() if self.telemetry else None
+
+    @property
+    def reset_method(self) -> str | None:
+        """A shared-memory link does not outlive the process that made it."""
+        if any(port.shares_ring for port in self.placement.ports):
+            return None
+        return "a restart of its process"
+
+    def reset(self) -> None:
+        self.stop()
+        self.launch()
+
+    def check_alive(self) -> None:
+        for process in self._processes:
+            process.check_alive()
+
+    def stop(self) -> None:
+        self.cleanup.close()
+        self._processes.clear()

@@ -1,0 +1,90 @@
+"""A private network namespace, held by a process on a leash so that nothing of it can remain."""
+
+from collections.abc import Sequence
+
+from nodrop.errors import LabFault
+from nodrop.hosts.leash import supervise
+from nodrop.hosts.machine import Machine
+from nodrop.hosts.tools import find_tool
+
+# IPv6 is off before any link comes up, or neighbour discovery would be counted as traffic.
+# The arguments are interfaces to borrow from the parent, which stays in the host's namespace.
+_HOLD = """
+PATH=$PATH:/usr/sbin:/sbin
+outside() { nsenter --target $PPID --net "$@"; }
+restore=
+trap 'eval "$restore"' EXIT
+trap exit TERM
+set -e
+[ ! -d /proc/sys/net/ipv6 ] || echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6
+ip link set lo up
+while [ $# -gt 0 ]; do
+    outside ip link set dev "$1" netns $$
+    restore="ip link set dev $1 netns $PPID; outside ip link set dev $1 $2; $restore"
+    shift 2
+done
+set +e
+echo holding
+sleep infinity & wait
+"""
+_READY_S = 20
+
+
+class Namespace:
+    def __init__(
+        self,
+        machine: Machine,
+        *,
+        root: bool = False,
+        beside: "Namespace | None" = None,
+        borrow: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        """Without root it lives in a user namespace, which it shares with the one `beside` it.
+
+        `borrow` moves interfaces in. Each is returned, with those `ip link set` arguments.
+        """
+        self.machine = machine
+        find_tool(machine, "ip", "iproute2")
+        self.root: bool = beside.root if beside else root or not _may_be_rootless(machine)
+        if self.root:
+            make = ["unshare", "--net"]
+        elif beside:
+            make = beside.command(["unshare", "--net"])
+        else:
+            make = ["unshare", "--map-root-user", "--net"]
+        argv = [*make, "sh", "-c", _HOLD, "sh", *(part for pair in borrow for part in pair)]
+        self._holder = supervise(machine.host, "the network namespace", argv, root=self.root)
+        try:
+            self._holder.wait_for_log("^holding$", _READY_S)
+            self.pid = str(self._holder.request("pid")["pid"])
+        except BaseException:
+            self.close()
+            raise
+
+    def command(self, argv: Sequence[str], *, root: bool = False) -> list[str]:
+        """The command, run inside. With `root`, as the host's root even in a user namespace."""
+        enter = ["nsenter", "--target", self.pid, "--net"]
+        if root or self.root:
+            return self.machine.host.as_root([*enter, *argv])
+        return [*enter, "--user", "--preserve-credentials", *argv]
+
+    def run(self, tool: str, package: str, *arguments: str, stdin: str = "") -> str:
+        argv = self.command([find_tool(self.machine, tool, package), *arguments])
+        return self.machine.host.run(argv, stdin=stdin.encode(), timeout_s=600).stdout
+
+    def ip(self, lines: Sequence[str]) -> None:
+        self.run("ip", "iproute2", "-batch", "-", stdin="\n".join(lines) + "\n")
+
+    def close(self) -> None:
+        self._holder.close()
+
+
+def _may_be_rootless(machine: Machine) -> bool:
+    """Some distributions give a user namespace no rights, and sudo has to do instead."""
+    if machine.inventory.is_root:
+        return False
+    try:
+        machine.host.run(["unshare", "--map-root-user", "--net", "true"])
+    except LabFault:
+        return False
+    return True
