@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, IPvAnyInterface, model_validator
 from nodrop.config.addresses import Mac, Pci
 from nodrop.config.bundled import find_file
 from nodrop.config.model import ErrorAt, Model, Place
+from nodrop.config.ssh import Ssh
 from nodrop.config.trex import TrexOptions
 from nodrop.config.units import Count, Cpus, MemoryMb, Pps, Ratio, Seconds, SpeedBps
 from nodrop.config.yamlfile import load_yaml
@@ -41,12 +42,6 @@ class Port(Model):
         if sum(kind is not None for kind in (self.pci, self.interface, self.virtual)) != 1:
             raise ErrorAt("a port needs exactly one of pci, interface and virtual", ())
         return self
-
-
-class Ssh(Model):
-    host: str
-    user: str | None = None
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
 
 class Simulation(Model):

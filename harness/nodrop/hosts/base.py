@@ -39,7 +39,10 @@ class Process(Protocol):
     def stderr(self) -> IO[bytes]: ...
 
     def wait(self, timeout_s: float) -> int | None:
-        """The exit status, or None if it is still running. A signal gives 128 + its number."""
+        """The exit status, or None if it is still running.
+
+        A signal gives 128 + its number, and a lost connection a negative status.
+        """
 
     def kill(self) -> None: ...
 
@@ -109,6 +112,8 @@ class Host(ABC):
         command = f"{self.name}: `{shlex.join(argv)[:120]}`"
         if status is None:
             raise LabFault(f"{command} did not end within {timeout_s:g} s")
+        if status < 0:
+            raise LabFault(f"lost contact with {self.name}")
         texts = [output.getvalue().decode(errors="replace") for output in (stdout, stderr)]
         if check and status != 0:
             raise LabFault(f"{command} failed with status {status}{last_lines(''.join(texts))}")
