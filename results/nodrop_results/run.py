@@ -312,6 +312,12 @@ class Result(Record):
         """The rates that this result has, by field name."""
         return {name: value for name, value in self if isinstance(value, Rate)}
 
+    @property
+    def figures(self) -> dict[str, Timing | BackToBack]:
+        """Its times and burst lengths, by field name."""
+        fields = [*self, *(self.rfc2544 or ())]
+        return {name: value for name, value in fields if isinstance(value, Timing | BackToBack)}
+
 
 class Jitter(Record):
     """How often a spinning core was held up."""

@@ -1,6 +1,6 @@
 """How numbers are put into words, the same in the terminal and in reports."""
 
-from nodrop_results.run import LimitedBy, Rate, SearchGoal
+from nodrop_results.run import BackToBack, LimitedBy, Rate, Result, SearchGoal, Timing
 
 LIMITS: dict[LimitedBy, str] = {
     "dut": "DUT",
@@ -8,6 +8,18 @@ LIMITS: dict[LimitedBy, str] = {
     "line_rate": "line rate",
     "max_load": "max load",
 }
+FIGURES = {
+    "latency": "Latency",
+    "back_to_back": "Back-to-back",
+    "recovery": "Recovery",
+    "reset": "Reset",
+    "blocked": "Blocked",
+}
+_RATES = {"ndr": "NDR", "pdr": "PDR", "mrr": "MRR", "soak": "Soak", "forwarded": "Forwarded"}
+
+
+def rate_name(result: Result, field: str) -> str:
+    return "Throughput" if result.test == "rfc2544" else _RATES[field]
 
 
 def format_pps(pps: float) -> str:
@@ -29,6 +41,12 @@ def format_ratio(ratio: float) -> str:
     return ">99.9%" if 0.999 < ratio < 1 else f"{ratio * 100:.3g}%"
 
 
+def format_time(seconds: float, digits: int = 3) -> str:
+    units = (("h", 3600, 7200), ("min", 60, 120), ("s", 1, 1), ("ms", 1e-3, 1e-3), ("us", 1e-6, 0))
+    unit, size = next((unit, size) for unit, size, least in units if seconds >= least)
+    return f"{float(f'{seconds / size:.{digits}g}'):g} {unit}" if seconds else "0 s"
+
+
 def format_goal(goal: SearchGoal) -> str:
     return (
         f"loss {format_ratio(goal.loss_ratio)}, exceed {format_ratio(goal.exceed_ratio)}, "
@@ -40,3 +58,24 @@ def format_goal(goal: SearchGoal) -> str:
 def is_rfc2544_throughput(goal: SearchGoal) -> bool:
     """RFC 2544 sections 24 and 26.1: no frame lost in any trial, and trials of 60 s."""
     return goal.loss_ratio == 0 and goal.exceed_ratio == 0 and goal.final_trial_s >= 60
+
+
+def describe_figure(figure: Timing | BackToBack) -> str:
+    if figure.reason:
+        return f"not measured: {figure.reason}."
+    if isinstance(figure, BackToBack):
+        frames = figure.samples_frames
+        return (
+            f"{'at least ' * (figure.limited_by != 'dut')}{figure.mean_frames:,.0f} frames, the "
+            f"mean of {len(frames)} ({min(frames):,} to {max(frames):,}); corrected buffer time "
+            f"{format_time(figure.corrected_buffer_s or 0)}. {figure.evidence}"
+        )
+    mean_s, samples_s = figure.mean_s or 0, figure.samples_s
+    spread = f"{format_time(min(samples_s))} to {format_time(max(samples_s))}"
+    text = f"{format_time(mean_s)}, the mean of {len(samples_s)} ({spread})"
+    text += f", after {figure.action}" if figure.action else ""
+    text += f". {figure.evidence} Method: {figure.method}"
+    if figure.resolution_s is not None:
+        text += f"; resolution {format_time(figure.resolution_s, digits=2)}"
+        text += ", and the figure is within that" * (mean_s <= figure.resolution_s)
+    return f"{text}."

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from nodrop.progress import Progress
 from nodrop_results import Result, Trial
-from nodrop_results.wording import format_pps, format_rate, format_ratio
+from nodrop_results.wording import format_pps, format_rate, format_ratio, rate_name
 
 
 class LiveProgress(Progress):
@@ -62,6 +62,8 @@ class LiveProgress(Progress):
             self.note(line)
 
     def result(self, result: Result) -> None:
-        rates = [f"{name.upper()} {format_rate(rate)}" for name, rate in result.rates.items()]
+        rates = [
+            f"{rate_name(result, key)} {format_rate(rate)}" for key, rate in result.rates.items()
+        ]
         if result is self._result and rates:
             self.note("    " + ", ".join(rates))

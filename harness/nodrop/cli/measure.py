@@ -38,13 +38,16 @@ def measure(
     ] = False,
     repeat: Annotated[Text, option("N", "Start the DUT and measure N times.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short trials, for a first look.")] = False,
+    speed: Annotated[
+        Text, option("SPEED", "A nominal line rate to keep to, such as 1Gbps.")
+    ] = None,
     min_load: Annotated[Text, option("RATE", "The lowest load to try.")] = None,
     max_load: Annotated[
         Text, option("RATE", "Default: the line rate, or else the tester's ceiling.")
     ] = None,
-    load: Annotated[Text, option("RATE", "For trial and latency: 2Mpps, 10Gbps or 50%.")] = None,
+    load: Annotated[Text, option("RATE", "One load to hold: 2Mpps, 10Gbps or 50%.")] = None,
     duration: Annotated[Text, option("TIME", "Of a soak, or of each trial elsewhere.")] = None,
-    trials: Annotated[Text, option("N", "How many trials MRR takes. Default: 10.")] = None,
+    trials: Annotated[Text, option("N", "How many trials MRR, or a repeated test, takes.")] = None,
     drain: Annotated[Text, option("TIME", "How long to wait for missing frames.")] = None,
     search: Annotated[Text, option("mlr|binary", "Default: mlr.")] = None,
     goals: Annotated[
@@ -61,6 +64,14 @@ def measure(
     ] = None,
     hint: Annotated[Text, option("RATE", "The expected result, to shorten the search.")] = None,
     time_limit: Annotated[Text, option("TIME", "End a search with the bounds so far.")] = None,
+    tests: Annotated[
+        Texts,
+        option("NAMES", "Of rfc2544: throughput, latency, loss, back-to-back, recovery, reset."),
+    ] = None,
+    max_burst: Annotated[Text, option("TIME", "The longest back-to-back burst, up to 30s.")] = None,
+    window: Annotated[Text, option("TIME", "How long a DUT has to recover in a trial.")] = None,
+    reset_command: Annotated[Text, option("COMMAND", "Resets the DUT. Runs here, in sh.")] = None,
+    reconf_command: Annotated[Text, option("COMMAND", "Reconfigures the DUT, likewise.")] = None,
     label: Annotated[Texts, option("KEY=VALUE", "Kept with the run, such as build=1a2b3c.")] = None,
     wait: Wait = None,
     out: Out = Path("nodrop-runs"),
@@ -74,6 +85,8 @@ def measure(
       mrr      the forwarding rate at the maximum load
       latency  at 0, 10, 50 and 90% of PDR, or at --load
       soak     the load that loses one frame in ten million, by PLRsearch
+      rfc2544  the six tests of RFC 2544, at its seven frame sizes
+      reconf   how long a reconfiguration blocks the DUT, at NDR or at --load
       trial    one --load for one --duration, with where each frame went
     """
     flags = {key: value for key, value in context.params.items() if value not in (None, (), [])}

@@ -8,16 +8,17 @@ from rich.console import Console
 from rich.table import Table
 
 from nodrop_results import Result, Run, Trial
-from nodrop_results.run import Latency, Rate, Soak, Throughput, layer1_bps
+from nodrop_results.run import Latency, LossPoint, Rate, Soak, Throughput, layer1_bps
 from nodrop_results.wording import (
+    FIGURES,
     LIMITS,
+    describe_figure,
     format_goal,
     format_pps,
     format_ratio,
     is_rfc2544_throughput,
+    rate_name,
 )
-
-_NAMES = {"ndr": "NDR", "pdr": "PDR", "mrr": "MRR", "soak": "Soak", "forwarded": "Forwarded"}
 
 
 def _console() -> Console:
@@ -51,6 +52,10 @@ def print_run(run: Run) -> None:
     if len(run.results) > 1:
         print()
         _print_summary(run.results)
+    rows = [row for r in run.results if r.rfc2544 for row in r.rfc2544.conformance]
+    if departures := [(row.section, row.asked, row.done) for row in rows if not row.conforms]:
+        print()
+        print_table(("RFC 2544", "asks for", "this run departs"), dict.fromkeys(departures))
 
 
 def _print_result(run: Run, result: Result) -> None:
@@ -73,9 +78,21 @@ def _print_result(run: Run, result: Result) -> None:
             ("Latency, us", "direction", ">min", ">p50", ">p90", ">p99", ">p99.9", ">max"),
             map(_latency_row, result.latency),
         )
+    if result.rfc2544 and result.rfc2544.loss:
+        print()
+        print_table(
+            (">Offered Mpps", ">of line rate", ">loss", ""), map(_loss_row, result.rfc2544.loss)
+        )
     print()
     for name, rate in result.rates.items():
-        print_wrapped(f"{_NAMES[name]}: {' '.join(_explain(rate))}")
+        print_wrapped(f"{rate_name(result, name)}: {' '.join(_explain(rate))}")
+    for name, figure in result.figures.items():
+        print_wrapped(f"{FIGURES[name]}: {describe_figure(figure)}")
+    if result.cycles_per_frame and result.busy_share:
+        print_wrapped(
+            f"Work: {result.cycles_per_frame:.0f} cycles a frame; the DUT's workers were busy "
+            f"{result.busy_share:.0%} of the time."
+        )
     if result.forwarded:
         print_wrapped(_describe_ledger(result.trials[-1]))
     for warning in result.warnings:
@@ -110,10 +127,17 @@ def _mpps_of(rate: Rate) -> str:
 
 def _rate_row(result: Result, name: str, rate: Rate) -> Sequence[str]:
     if rate.pps is None:
-        return _NAMES[name], "none", "", "", LIMITS[rate.limited_by]
+        return rate_name(result, name), "none", "", "", LIMITS[rate.limited_by]
     gbps = layer1_bps(rate.pps, result.mean_frame_size or 0) / 1e9
     per_direction = _mpps(rate.pps / result.directions)
-    return _NAMES[name], _mpps_of(rate), per_direction, f"{gbps:.3f}", LIMITS[rate.limited_by]
+    limit = LIMITS[rate.limited_by]
+    return rate_name(result, name), _mpps_of(rate), per_direction, f"{gbps:.3f}", limit
+
+
+def _loss_row(point: LossPoint) -> Sequence[str]:
+    percent = "-" if point.percent_of_line_rate is None else f"{point.percent_of_line_rate:.1f}%"
+    whose = "mostly the tester's own" * (point.limited_by == "tester")
+    return _mpps(point.offered_pps), percent, format_ratio(point.loss_ratio), whose
 
 
 def _latency_row(latency: Latency) -> Sequence[str]:
@@ -184,4 +208,4 @@ def _print_summary(results: list[Result]) -> None:
         )
     ]
     if names:
-        print_table(("Mpps", "DUT", *(f">{_NAMES[name]}" for name in names)), rows)
+        print_table(("Mpps", "DUT", *(f">{rate_name(results[0], name)}" for name in names)), rows)

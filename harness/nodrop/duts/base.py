@@ -116,7 +116,7 @@ class Dut(ABC, Generic[O]):
 
     @property
     def reconfiguration(self) -> str | None:
-        """What reconfigure() does, such as "1000 routes were added". None if it cannot."""
+        """What reconfigure() does, such as "adding 1000 routes". None if it cannot."""
         return None
 
     def reconfigure(self) -> None:

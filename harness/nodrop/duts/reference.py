@@ -53,7 +53,28 @@ class Reference(Forwarder[ReferenceOptions]):
         }
 
     def before_trial(self) -> None:
-        if self._process and self.options.outage_after_s is not None:
-            self._process.request(
-                "outage", after_s=self.options.outage_after_s, duration_s=self.options.outage_s
-            )
+        if self.options.outage_after_s is not None:
+            self._black_out(self.options.outage_after_s)
+
+    @property
+    def reset_method(self) -> str | None:
+        return self._outage or super().reset_method
+
+    def reset(self) -> None:
+        self._black_out(0) if self._outage else super().reset()
+
+    @property
+    def reconfiguration(self) -> str | None:
+        return self._outage or super().reconfiguration
+
+    def reconfigure(self) -> None:
+        self._black_out(0) if self._outage else super().reconfigure()
+
+    @property
+    def _outage(self) -> str | None:
+        """A set outage stands in for both, so that they have a known length."""
+        return f"an outage of {self.options.outage_s:g} s" if self.options.outage_s else None
+
+    def _black_out(self, after_s: float) -> None:
+        assert self._process
+        self._process.request("outage", after_s=after_s, duration_s=self.options.outage_s)

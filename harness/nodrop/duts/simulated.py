@@ -26,6 +26,32 @@ class _Model(Dut[O]):
     def __init__(self, options: O, profile: Profile) -> None:
         super().__init__(options, profile)
         self._dropped: Counter[str] = Counter()
+        self._outage_after_s: float | None = None
+
+    @property
+    @abstractmethod
+    def outage_s(self) -> float:
+        """How long a reset or a reconfiguration takes."""
+
+    @property
+    def reset_method(self) -> str | None:
+        return f"a simulated outage of {self.outage_s:g} s" if self.outage_s else None
+
+    def reset(self) -> None:
+        self._outage_after_s = self._host.now_s
+
+    reconfiguration, reconfigure = reset_method, reset
+
+    def _carry_around_outage(self, load_pps: float, duration_s: float, number: int) -> Carried:
+        starts_s, self._outage_after_s = self._outage_after_s, None
+        if starts_s is None or starts_s >= duration_s:
+            return self.carry(load_pps, duration_s, number)
+        ends_s = min(starts_s + self.outage_s, duration_s)
+        up_s = duration_s - (ends_s - starts_s)
+        missed = round(load_pps * duration_s) - round(load_pps * up_s)
+        self._dropped["outage"] += missed
+        carried = self.carry(load_pps, up_s, number) if up_s else Carried(0, 0)
+        return Carried(carried.lost + missed, carried.latency_s, (starts_s, ends_s))
 
     @property
     def function(self) -> str:
@@ -36,7 +62,8 @@ class _Model(Dut[O]):
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
         assert isinstance(placement.machine.host, SimulatedHost)
-        placement.machine.host.carry = self.carry
+        self._host = placement.machine.host
+        self._host.carry = self._carry_around_outage
         self._workers = len(placement.cpus)
         # Each repeat has its own noise, and a resumed one has the same again.
         self._seed = placement.repeat << 32
@@ -54,6 +81,7 @@ class SimulatedOptions(Options):
     capacity_pps: Pps = Field(10e6, alias="capacity")
     """For each core."""
     delay_s: Annotated[Seconds, Field(le=10)] = Field(10e-6, alias="delay")
+    outage_s: Annotated[Seconds, Field(le=3600)] = Field(0.5, alias="outage")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
     @field_validator("model")
@@ -67,6 +95,10 @@ class SimulatedOptions(Options):
 class Simulated(_Model[SimulatedOptions]):
     options_model = SimulatedOptions
     summary = "a seeded model, for the simulated topology"
+
+    @property
+    def outage_s(self) -> float:
+        return self.options.outage_s
 
     def carry(self, load_pps: float, duration_s: float, number: int) -> Carried:
         capacity_pps = self.options.capacity_pps * self._workers
@@ -83,19 +115,20 @@ class SimulatedReference(_Model[ReferenceOptions]):
     summary = "the reference's capacity, buffer, delay, loss and outage, as formulas"
     max_cores = 1
 
+    @property
+    def outage_s(self) -> float:
+        return self.options.outage_s
+
+    def before_trial(self) -> None:
+        self._outage_after_s = self.options.outage_after_s
+
     def carry(self, load_pps: float, duration_s: float, number: int) -> Carried:
         options = self.options
         sent = round(load_pps * duration_s)
-        outage_s = 0.0
-        if options.outage_after_s is not None:
-            outage_s = min(options.outage_s, max(0, duration_s - options.outage_after_s))
-        in_outage = min(sent, round(load_pps * outage_s))
         random = np.random.default_rng([self._seed + options.seed, number])
-        at_random = int(random.binomial(sent - in_outage, options.loss_ratio))
-        backlog = max(
-            0, sent - in_outage - at_random - round(options.capacity_pps * (duration_s - outage_s))
-        )
+        at_random = int(random.binomial(sent, options.loss_ratio))
+        backlog = max(0, sent - at_random - round(options.capacity_pps * duration_s))
         overflow = max(0, backlog - options.buffer_frames)
-        self._dropped.update(outage=in_outage, random_loss=at_random, buffer_full=overflow)
+        self._dropped.update(random_loss=at_random, buffer_full=overflow)
         queueing_s = min(backlog / 2, options.buffer_frames) / options.capacity_pps
-        return Carried(in_outage + at_random + overflow, options.delay_s + queueing_s)
+        return Carried(at_random + overflow, options.delay_s + queueing_s)

@@ -11,6 +11,8 @@ from nodrop.hosts.base import Host, Process
 class Carried:
     lost: int
     latency_s: float
+    outage: tuple[float, float] | None = None
+    """When, in the trial, the DUT stopped forwarding and when it began again."""
 
 
 class SimulatedHost(Host):
@@ -19,6 +21,8 @@ class SimulatedHost(Host):
     def __init__(self) -> None:
         self.carry: Callable[[float, float, int], Carried] = lambda *_: Carried(0, 0.0)
         """What becomes of a trial, given its load, duration and number. By default, a cable."""
+        self.now_s = 0.0
+        """Since the last trial began."""
 
     def spawn(self, argv: Sequence[str]) -> Process:
         raise InputError("a simulated test bed runs no programs")

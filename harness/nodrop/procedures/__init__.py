@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from nodrop.procedures.interruption import measure_reconf
 from nodrop.procedures.latency import measure_latency, measure_latency_at_pdr
 from nodrop.procedures.rates import measure_mrr, measure_one_trial
+from nodrop.procedures.rfc2544 import measure_rfc2544
 from nodrop.procedures.session import Session
 from nodrop.procedures.soak import measure_soak
 from nodrop.procedures.throughput import find_ndr_and_pdr
@@ -20,5 +22,7 @@ PROCEDURES: dict[str, Callable[[Session], None]] = {
     "mrr": measure_mrr,
     "latency": measure_latency,
     "soak": measure_soak,
+    "rfc2544": measure_rfc2544,
+    "reconf": measure_reconf,
     "trial": measure_one_trial,
 }

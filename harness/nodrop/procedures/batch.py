@@ -8,10 +8,10 @@ from pydantic import JsonValue
 from nodrop.config.bundled import bundled_files, find_file
 from nodrop.config.profile import Profile, load_profile
 from nodrop.config.settings import Settings, parse_settings
-from nodrop.config.sizes import default_size
 from nodrop.config.topology import Topology, load_topology
 from nodrop.duts import DutSpec, default_dut, parse_dut
 from nodrop.errors import InputError
+from nodrop.procedures.interruption import check_reconf
 from nodrop.procedures.loads import plan_loads
 from nodrop.testbed.case import Case
 
@@ -43,7 +43,7 @@ def plan_batch(settings: Settings) -> Batch:
     duts = _label_apart(
         [parse_dut(text, topology) for text in settings.duts or [default_dut(topology)]]
     )
-    sizes = settings.frame_sizes or [default_size(profile)]
+    sizes = settings.sizes(profile)
     # DUTs take turns, in an order that flips, so that a drift of the machine favours none.
     cases = [
         Case(dut, profile, size, cores, repeat)
@@ -54,6 +54,8 @@ def plan_batch(settings: Settings) -> Batch:
     speed_is_known = not any(tester.node.ports[name].pci for name in tester.ports)
     for case in (case for case in cases if case.repeat == 1):
         case.check(topology)
+        if settings.test == "reconf":
+            check_reconf(settings, case)
         if speed_is_known:
             plan_loads(settings, topology, case)
     return Batch(settings, topology, profile, cases)

@@ -34,8 +34,7 @@ def measure_latency_at_pdr(session: Session) -> None:
 
 
 def _time_frames(session: Session, load_pps: float) -> list[Latency]:
-    duration_s = session.settings.duration_s or (0.5 if session.settings.quick else 5)
-    trial = session.trial(load_pps, duration_s, "latency", latency=True)
+    trial = session.trial(load_pps, session.settings.latency_trial_s, "latency", latency=True)
     if trial.loss_ratio > _NOTABLE_LOSS:
         session.result.warnings.append(
             f"The latency trial at {format_pps(load_pps)} lost {format_ratio(trial.loss_ratio)}; "

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 from nodrop.procedures.loads import Loads
 from nodrop_results import Trial
-from nodrop_results.run import LimitedBy
+from nodrop_results.run import LimitedBy, Throughput
 from nodrop_results.wording import format_pps, format_ratio
 from nodrop_search import Goal, TrialResult, Verdict, classify
 
@@ -15,6 +16,8 @@ from nodrop_search import Goal, TrialResult, Verdict, classify
 _SATURATED_LOSS = 0.001
 _SATURATED_LOSS_AT_CEILING = 0.02
 _NOTABLE_SHORTFALL = 0.001
+
+NO_THROUGHPUT = "no load passed, so there is no throughput to hold"
 
 
 @dataclass(frozen=True)
@@ -114,3 +117,15 @@ def limit_of_forwarding_rate(loads: Loads, trials: list[Trial]) -> Limit:
     if missed_ratio > (_SATURATED_LOSS_AT_CEILING if dut_ratio > saturated else dut_ratio):
         return blame_testers_loss([t.model_copy(update={"lost_in_catch_up": 0}) for t in trials])
     return blame_dut(trials) if dut_ratio > saturated else limit_of_load(loads, offered_pps)
+
+
+def at_throughput(throughput: Throughput) -> dict[str, Any]:
+    """What limits a figure that is measured while the throughput is held."""
+    assert throughput.pps
+    held = f"Measured at {format_pps(throughput.pps)}"
+    whose = "" if throughput.limited_by == "dut" else ", which may be below the DUT's throughput"
+    return {
+        "load_pps": throughput.pps,
+        "limited_by": throughput.limited_by,
+        "evidence": f"{held}{whose}.",
+    }

@@ -45,7 +45,8 @@ def plan_loads(
 ) -> Loads:
     """Before the tester's ceiling is known."""
     ports = [hop.node.ports[name] for hop in topology.path() for name in hop.ports]
-    speeds_bps = [speed for speed in (wire_speed_bps, *(p.speed_bps for p in ports)) if speed]
+    speeds = (wire_speed_bps, settings.speed_bps, *(port.speed_bps for port in ports))
+    speeds_bps = [speed for speed in speeds if speed]
     line_rate_pps = None
     if speeds_bps:
         line_rate_pps = case.directions * math.floor(

@@ -3,7 +3,7 @@
 import time
 
 from nodrop.errors import LabFault
-from nodrop.procedures.session import Session
+from nodrop.procedures.session import LEARNING_PPS, Session
 from nodrop_results import Trial
 from nodrop_results.wording import format_pps
 
@@ -12,7 +12,6 @@ SHORTFALL_TOLERANCE = 0.05
 _PROBE_PPS = 2000
 _PROBE_S = 0.05
 _MIN_DRAIN_S = 0.1
-_WARM_UP_PPS = 200e3
 _CEILING_TRIAL_S = 0.1
 _CEILING_TRIES = 3
 # A tester that stretches its trials, as TRex does, is never asked for much more than it can do.
@@ -29,9 +28,8 @@ def prepare(session: Session) -> None:
     # Learning and page faults happen here, and count against nothing.
     given = session.settings.load
     top_pps = session.loads.to_pps(given) if given else session.loads.max_pps
-    load_pps = min(_WARM_UP_PPS, top_pps)
-    flows = session.bed.case.profile.flows * session.loads.directions
-    learning_s = 0 if session.bed.case.profile.routes == "host" else flows / load_pps
+    load_pps = min(LEARNING_PPS, top_pps)
+    learning_s = session.learning_frames / load_pps
     session.trial(load_pps, max(0.3 if session.settings.quick else 1, learning_s), "warm-up")
 
     if not given:

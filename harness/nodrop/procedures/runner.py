@@ -12,6 +12,7 @@ from nodrop.errors import DutCrashed, InputError, LabFault
 from nodrop.procedures import PROCEDURES
 from nodrop.procedures.batch import Batch, replan_batch
 from nodrop.procedures.caveats import caveats
+from nodrop.procedures.estimate import estimate_s
 from nodrop.procedures.preparation import prepare
 from nodrop.procedures.session import Session
 from nodrop.progress import Progress
@@ -20,10 +21,17 @@ from nodrop.testbed.lab import Lab, reserve
 from nodrop_results import Run, load_run
 from nodrop_results.run import Environment, Fault, Program
 from nodrop_results.store import RunWriter
+from nodrop_results.wording import format_time
+
+_LONG_S = 120
 
 
 def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
     grants = [lab.plan_cores(case, batch.settings.share_cores) for case in batch.cases]
+    expected_s = estimate_s(batch)
+    if expected_s > _LONG_S or batch.settings.test == "rfc2544":
+        start = "With real frames this would" if batch.topology.simulated else "This will"
+        progress.note(f"{start} take about {format_time(expected_s, digits=2)}.")
     environment = Environment(
         nodrop=version("nodrop"),
         python=platform.python_version(),

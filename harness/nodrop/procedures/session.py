@@ -1,5 +1,6 @@
 """The trials of one result: run, retried when void, recorded, and replayed on resume."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,14 +9,17 @@ from nodrop.config.settings import Settings
 from nodrop.errors import InputError, LabFault
 from nodrop.procedures.loads import plan_loads
 from nodrop.progress import Progress
-from nodrop.testbed.bed import TestBed
+from nodrop.testbed.bed import Action, TestBed
 from nodrop.testers.base import Step, TrialPlan
 from nodrop_results import Result, Trial
+from nodrop_results.run import Phases
 from nodrop_search import TrialResult
 
 MAX_ATTEMPTS = 3
 MAX_DRAIN_S = 2.0  # RFC 2544 section 23
 PREPARATION = ("probe", "warm-up")
+LEARNING_PPS = 200e3
+_MIN_LEARNING_S = 0.01
 
 
 class Session:
@@ -33,6 +37,8 @@ class Session:
         self.progress = progress
         self.loads = plan_loads(settings, bed.topology, bed.case, bed.wire_speed_bps)
         self.drain_s = MAX_DRAIN_S if settings.drain_s is None else settings.drain_s
+        self.phases: Phases | None = None
+        """What is to surround each trial."""
         self._record = record
         self._number = 0
         # Procedures are deterministic: given the same answers, they ask for the same trials.
@@ -42,6 +48,12 @@ class Session:
             if not trial.void and (bed.topology.simulated or trial.purpose not in PREPARATION):
                 self._finished[trial.purpose].append(trial)
 
+    @property
+    def learning_frames(self) -> int:
+        """One of each flow, unless the DUT has been given a route for each."""
+        profile = self.bed.case.profile
+        return self.loads.directions * (1 if profile.routes == "host" else profile.flows)
+
     def trial(
         self, load_pps: float, duration_s: float, purpose: str, *, latency: bool = False
     ) -> Trial:
@@ -49,7 +61,7 @@ class Session:
         duration_s = max(duration_s, self.loads.directions / load_pps)
         return self.run(TrialPlan((Step(load_pps, duration_s),), latency=latency), purpose)
 
-    def run(self, plan: TrialPlan, purpose: str) -> Trial:
+    def run(self, plan: TrialPlan, purpose: str, action: Action | None = None) -> Trial:
         self._number += 1
         if self._finished[purpose]:
             return self._replay(plan, purpose)
@@ -57,7 +69,7 @@ class Session:
             plan, drain_s=self.drain_s, line_rate_pps=self.loads.line_rate_pps, number=self._number
         )
         for _ in range(MAX_ATTEMPTS):
-            trial = self.bed.trial(plan, purpose)
+            trial = self._in_phases(plan, purpose, action)
             self._record(trial)
             self.progress.trial(self.result, trial)
             if trial.late and self.settings.drain_s is None:
@@ -65,6 +77,24 @@ class Session:
             if not trial.void:
                 return trial
         raise LabFault(f"{MAX_ATTEMPTS} trials in a row were void: {trial.void}")
+
+    def _in_phases(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
+        """RFC 2544 section 23. Routes are static, so of the routing update only the wait is left."""
+        if not self.phases or purpose in PREPARATION:
+            return self.bed.trial(plan, purpose, action)
+        self.bed.wait(self.phases.routing_wait_s)
+        if frames := self.phases.learning_frames:
+            load_pps = min(LEARNING_PPS, plan.load_pps, frames / _MIN_LEARNING_S)
+            learning = TrialPlan((Step(load_pps, frames / load_pps),), counted=True, drain_s=0.1)
+            self.bed.trial(learning, "learning")
+        self.bed.wait(self.phases.learning_wait_s)
+        started = time.monotonic()
+        trial = self.bed.trial(plan, purpose, action)
+        if self.phases.rest_s:
+            # A tester stops waiting for residual frames as soon as it has them all.
+            unspent_s = max(0, started + plan.duration_s + plan.drain_s - time.monotonic())
+            self.bed.wait(min(unspent_s, plan.drain_s) + self.phases.rest_s)
+        return trial.model_copy(update={"phases": self.phases})
 
     def _replay(self, plan: TrialPlan, purpose: str) -> Trial:
         trial = self._finished[purpose].popleft()

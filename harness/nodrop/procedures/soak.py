@@ -23,7 +23,7 @@ _MIN_TRIALS = 30
 
 def measure_soak(session: Session) -> None:
     settings = session.settings
-    duration_s = settings.duration_s or (20 if settings.quick else 1800)
+    duration_s = settings.soak_s
     first_trial_s = max(0.1, min(5, duration_s / (1.3 * _MIN_TRIALS)))
     target = settings.loss_ratio or SOAK_LOSS_RATIO
     steps = []

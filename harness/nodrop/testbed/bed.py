@@ -2,14 +2,16 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 from nodrop.config.topology import Topology
 from nodrop.config.traffic import make_traffic
 from nodrop.duts.base import DutCounters
 from nodrop.errors import LabFault
 from nodrop.hosts.placement import Placement
+from nodrop.hosts.simulated import SimulatedHost
 from nodrop.testbed.case import Case
 from nodrop.testbed.judge import judge
 from nodrop.testers import find_tester
@@ -19,6 +21,15 @@ from nodrop_results.run import Program
 
 # These sit on a PCI bus in a guest, and claim a speed that no wire has.
 _PARAVIRTUAL_DRIVERS = ("virtio", "vmxnet3", "ena", "netvsc", "gve")
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that is done to the DUT while a trial runs."""
+
+    after_s: float
+    do: Callable[[], object]
+    clears_counters: bool = False
 
 
 class TestBed:
@@ -76,16 +87,26 @@ class TestBed:
         slowest = min(speeds, default=math.inf)
         return slowest if slowest < math.inf else None
 
-    def trial(self, plan: TrialPlan, purpose: str) -> Trial:
+    def trial(self, plan: TrialPlan, purpose: str, action: Action | None = None) -> Trial:
         with self._blaming_crashed_duts():
             before = self._dut_counters()
             for dut in self.duts:
                 dut.before_trial()
             self.tester.start(plan)
+            if action:
+                self.wait(action.after_s)
+                action.do()
             counts = self.tester.wait()
-            after = self._dut_counters()
+            after = before if action and action.clears_counters else self._dut_counters()
         self._check_duts()
         return judge(plan, purpose, counts, after - before)
+
+    def wait(self, duration_s: float) -> None:
+        host = self.tester.placement.machine.host
+        if isinstance(host, SimulatedHost):
+            host.now_s += duration_s
+        else:
+            time.sleep(duration_s)
 
     def _dut_counters(self) -> DutCounters:
         return sum((dut.counters() or DutCounters() for dut in self.duts), DutCounters())

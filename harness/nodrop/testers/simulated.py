@@ -6,7 +6,7 @@ import time
 from nodrop.config.traffic import Traffic
 from nodrop.hosts.simulated import SimulatedHost
 from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan
-from nodrop_results.run import Program
+from nodrop_results.run import Program, Timeline
 
 
 def _shares(total: int, count: int) -> list[int]:
@@ -14,6 +14,8 @@ def _shares(total: int, count: int) -> list[int]:
 
 
 class SimulatedTester(Tester):
+    timestamps = "simulated"
+
     def open(self) -> Program:
         return Program(name="simulated", config=self.placement.node.simulation.model_dump())
 
@@ -25,30 +27,43 @@ class SimulatedTester(Tester):
 
     def start(self, plan: TrialPlan) -> None:
         self._plan = plan
+        self._host.now_s = 0
+
+    @property
+    def _host(self) -> SimulatedHost:
+        assert isinstance(self.placement.machine.host, SimulatedHost)
+        return self.placement.machine.host
 
     def wait(self) -> Counts:
         plan, simulation = self._plan, self.placement.node.simulation
-        host = self.placement.machine.host
-        assert isinstance(host, SimulatedHost)
         if simulation.real_time:
             time.sleep(plan.duration_s)
 
         sent = lost = 0
+        count = len(self._names)
+        timeline = Timeline(longest_gap_s=count / plan.load_pps, last_arrival_s=plan.duration_s)
+        elapsed_s = 0.0
         for step in plan.steps:
             load_pps = min(
                 step.load_pps * (1 - simulation.shortfall), simulation.ceiling_pps or math.inf
             )
-            carried = host.carry(load_pps, step.duration_s, plan.number)
+            carried = self._host.carry(load_pps, step.duration_s, plan.number)
             sent += round(load_pps * step.duration_s)
             lost += carried.lost
-        count = len(self._names)
+            if carried.outage and carried.outage[1] >= step.duration_s:
+                timeline.last_arrival_s = elapsed_s + carried.outage[0]
+            elif carried.outage:
+                timeline.longest_gap_s += carried.outage[1] - carried.outage[0]
+            elapsed_s += step.duration_s
+            timeline.last_loss_s = elapsed_s if carried.lost else timeline.last_loss_s
         directions = []
         for name, offered, gone in zip(
             self._names, _shares(sent, count), _shares(lost, count), strict=True
         ):
             latency_ns = ((round(carried.latency_s * 1e9), offered - gone),)
             timed = plan.latency and offered > gone
-            directions.append(Arrivals(name, offered, offered - gone, latency_ns if timed else ()))
+            details = (latency_ns if timed else (), timeline if plan.timeline else None)
+            directions.append(Arrivals(name, offered, offered - gone, *details))
         return Counts(tuple(directions), sending_s=plan.duration_s)
 
     def stop(self) -> None:

@@ -1,0 +1,65 @@
+"""About how long a batch takes on real frames, before anything has started."""
+
+from nodrop.config.settings import Settings
+from nodrop.procedures.batch import Batch
+from nodrop.procedures.interruption import RECONF_REPEATS, window_s
+from nodrop.procedures.latency import PERCENTS_OF_PDR
+from nodrop.procedures.rfc2544.loss import STEPS
+from nodrop.procedures.rfc2544.plan import make_plan
+from nodrop.testbed.case import Case
+
+_START_S = 4
+_TRIAL_OVERHEAD_S = 0.15
+# Typical of a DUT with a soft knee.
+_SCOUTING_TRIALS = 12
+_DECIDED_LOADS = {"mlr": 2, "binary": 9}
+_BURSTS_PER_SEARCH = 18
+
+
+def estimate_s(batch: Batch) -> float:
+    return sum(_START_S + _case_s(batch, case) for case in batch.cases)
+
+
+def _case_s(batch: Batch, case: Case) -> float:
+    settings = batch.settings
+    if settings.test == "rfc2544":
+        return _rfc2544_s(batch, case)
+    search_s = 0 if settings.load else _search_s(settings, _TRIAL_OVERHEAD_S)
+    mrr_s = settings.mrr_trials * (settings.trial_s + _TRIAL_OVERHEAD_S)
+    latency_s = settings.latency_trial_s * (1 if settings.load else len(PERCENTS_OF_PDR))
+    return {
+        "ndrpdr": mrr_s + 2 * search_s + latency_s,
+        "mrr": mrr_s,
+        "latency": search_s + latency_s,
+        "soak": settings.soak_s,
+        "trial": settings.trial_s,
+        "reconf": search_s + (1 + (settings.trials or RECONF_REPEATS)) * (1 + window_s(settings)),
+    }[settings.test]
+
+
+def _search_s(settings: Settings, overhead_s: float) -> float:
+    goal = settings.search_goals()[0]
+    deciding_trials = max(1, goal.duration_sum_s * (1 - goal.exceed_ratio) / goal.final_trial_s)
+    deciding_s = deciding_trials * (goal.final_trial_s + overhead_s)
+    scouting_s = _SCOUTING_TRIALS * (goal.shortest_trial_s + overhead_s)
+    return scouting_s + _DECIDED_LOADS[settings.search] * deciding_s
+
+
+def _rfc2544_s(batch: Batch, case: Case) -> float:
+    settings, plan = batch.settings, make_plan(batch.settings)
+    waits = 1 + case.dut.make(case.profile).routes
+    overhead_s = _TRIAL_OVERHEAD_S + waits * plan.settle_s + (plan.drain_s or 0) + plan.rest_s
+    ports = [hop.node.ports[name] for hop in batch.topology.path() for name in hop.ports]
+    has_line_rate = bool(settings.speed_bps or any(port.speed_bps or port.pci for port in ports))
+    burst_search_s = 2 * plan.max_burst_s + _BURSTS_PER_SEARCH * overhead_s
+    reset_s = plan.before_reset_s + window_s(settings)
+    each_s = {
+        "latency": plan.latency_repeats * (plan.latency_s + overhead_s),
+        "loss": 0.8 * STEPS * (plan.trial_s + overhead_s),
+        "back-to-back": plan.burst_repeats * burst_search_s * has_line_rate,
+        "recovery": plan.recovery_repeats * (1.5 * plan.overload_s + overhead_s),
+        "reset": (1 + plan.reset_repeats) * (reset_s + overhead_s),
+    }
+    tests = settings.rfc2544_tests(case.frame_size, case.profile)
+    search_s = _search_s(settings, overhead_s) if tests - {"loss"} else 0
+    return search_s + sum(each_s.get(test, 0) for test in tests)

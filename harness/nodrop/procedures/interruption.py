@@ -1,0 +1,106 @@
+"""How long a DUT stops forwarding when it is reset (RFC 6201) or reconfigured under load."""
+
+from collections.abc import Callable
+from statistics import fmean
+
+from nodrop.config.settings import Settings
+from nodrop.errors import InputError
+from nodrop.hosts.local import LocalHost
+from nodrop.procedures.limits import NO_THROUGHPUT, at_throughput
+from nodrop.procedures.preparation import probe_links
+from nodrop.procedures.session import Session
+from nodrop.procedures.throughput import search
+from nodrop.testbed.bed import Action
+from nodrop.testbed.case import Case
+from nodrop.testers.base import Step, TrialPlan
+from nodrop_results import Trial
+from nodrop_results.run import Throughput, Timing
+
+RECONF_REPEATS = 3
+_COMMAND_GRACE_S = 60
+# Frames must flow again for this share of the window, or the outage may have been longer.
+_BACK_SHARE = 0.1
+
+
+def window_s(settings: Settings) -> float:
+    """How long a trial goes on after the action."""
+    return settings.window_s or (3 if settings.quick else 30)
+
+
+def check_reconf(settings: Settings, case: Case) -> None:
+    if not (settings.reconf_command or case.dut.make(case.profile).reconfiguration):
+        raise InputError(
+            f"nodrop cannot reconfigure {case.dut.label}: give --reconf-command, or a DUT "
+            "that routes, such as forwarder:mode=ip4"
+        )
+
+
+def measure_reconf(session: Session) -> None:
+    settings, dut = session.settings, session.bed.duts[0]
+    if settings.load:
+        load_pps = session.loads.to_pps(settings.load)
+        held = Throughput(pps=load_pps, limited_by="max_load")
+    else:
+        held = session.result.ndr = search(session, {"NDR": settings.search_goals()[0]})["NDR"]
+    what, do = _command(settings, settings.reconf_command) or (dut.reconfiguration, dut.reconfigure)
+    action = Action(0.5 if settings.quick else 2, do)
+    repeats = settings.trials or RECONF_REPEATS
+    session.result.blocked = _measure(session, held, "reconf", action, what, repeats)
+
+
+def measure_reset(session: Session, throughput: Throughput, after_s: float, repeats: int) -> Timing:
+    settings, dut = session.settings, session.bed.duts[0]
+    what, do = _command(settings, settings.reset_command) or (dut.reset_method, dut.reset)
+    if what is None:
+        return Timing(reason="nodrop cannot reset this DUT: give --reset-command")
+    action = Action(after_s, do, clears_counters=True)
+    return _measure(session, throughput, "reset", action, what, repeats)
+
+
+def _command(settings: Settings, text: str | None) -> tuple[str, Callable[[], object]] | None:
+    if text is None:
+        return None
+    timeout_s = window_s(settings) + _COMMAND_GRACE_S
+    return f"the command `{text}`", lambda: LocalHost().run(["sh", "-c", text], timeout_s=timeout_s)
+
+
+def _measure(
+    session: Session, held: Throughput, purpose: str, action: Action, what: str | None, repeats: int
+) -> Timing:
+    if not held.pps:
+        return Timing(reason=NO_THROUGHPUT)
+    watched_s = window_s(session.settings)
+    # A reconfiguration may block a DUT in many short spells, which only the count of frames sums.
+    plan = TrialPlan((Step(held.pps, action.after_s + watched_s),), timeline=purpose == "reset")
+    control = session.run(plan, "control")
+    trials = []
+    for _ in range(repeats):
+        trials.append(session.run(plan, purpose, action))
+        if not _came_back(trials[-1], watched_s):
+            probe_links(session)
+            reason = f"it did not forward again within {watched_s:g} s: try a longer --window"
+            return Timing(reason=reason, action=what, load_pps=held.pps)
+
+    samples_s = [_outage_s(trial) for trial in trials]
+    return Timing(
+        mean_s=fmean(samples_s),
+        samples_s=samples_s,
+        # What a trial shows when nothing is done to the DUT cannot be told from an outage.
+        resolution_s=max(_outage_s(control), session.loads.directions / held.pps),
+        mean_lost=fmean(trial.lost for trial in trials),
+        action=what,
+        method="the longest gap between arrivals" if control.timeline else "frames lost / load",
+        **at_throughput(held),
+    )
+
+
+def _outage_s(trial: Trial) -> float:
+    if trial.timeline:
+        return trial.timeline.longest_gap_s
+    return trial.lost / (trial.offered_pps or trial.load_pps)
+
+
+def _came_back(trial: Trial, watched_s: float) -> bool:
+    if trial.timeline:
+        return trial.timeline.last_arrival_s > trial.duration_s - _BACK_SHARE * watched_s
+    return _outage_s(trial) < (1 - _BACK_SHARE) * watched_s

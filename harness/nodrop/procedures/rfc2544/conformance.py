@@ -1,0 +1,72 @@
+"""Holds what was done against what the RFCs ask for."""
+
+from collections.abc import Iterator
+
+from nodrop.config.settings import RFC2544_TESTS, standard_sizes
+from nodrop.procedures.rfc2544.plan import RFC, Plan
+from nodrop.procedures.session import Session
+from nodrop_results.run import Conformance, Repeated, Rfc2544
+from nodrop_results.wording import format_goal, format_pps, is_rfc2544_throughput
+
+_MIN_SIZES = 5
+
+
+def conformance(session: Session, plan: Plan, found: Rfc2544) -> Iterator[Conformance]:
+    yield from _set_up(session)
+    if (throughput := session.result.ndr) and throughput.goal:
+        asked = f"no frame lost in a trial of {RFC.trial_s:g} s"
+        goal = throughput.goal
+        yield _row("24, 26.1", asked, format_goal(goal), is_rfc2544_throughput(goal))
+    if found.latency:
+        yield _at_least("26.2", "a latency trial", RFC.latency_s, plan.latency_s)
+        yield _repeats("26.2", RFC.latency_repeats, len(found.latency.samples_s), found.latency)
+    if found.loss:
+        yield _at_least("24, 26.3", "a loss trial", RFC.trial_s, plan.trial_s)
+        line_rate_pps = session.loads.line_rate_pps
+        start = f"start at {format_pps(session.loads.max_pps)}"
+        start += "; the links have no line rate" * (line_rate_pps is None)
+        yield _row("26.3", "start at the line rate", start, session.loads.max_pps == line_rate_pps)
+    if bursts := found.back_to_back:
+        # RFC 9004 itself leaves out the sizes that are forwarded at the line rate.
+        if bursts.limited_by != "line_rate":
+            yield _repeats("26.4", RFC.burst_repeats, len(bursts.samples_frames), bursts)
+    if found.recovery:
+        yield _at_least("26.5", "an overload", RFC.overload_s, plan.overload_s)
+        if found.recovery.limited_by != "line_rate":
+            yield _repeats("26.5", 2, len(found.recovery.samples_s), found.recovery)
+    if found.reset:
+        section = "26.6, RFC 6201"
+        yield _at_least(section, "traffic before a reset", RFC.before_reset_s, plan.before_reset_s)
+        yield _repeats(section, 2, len(found.reset.samples_s), found.reset)
+
+
+def _set_up(session: Session) -> Iterator[Conformance]:
+    settings, profile, phases = session.settings, session.bed.case.profile, session.phases
+    assert phases
+    sizes, standard = settings.sizes(profile), standard_sizes(profile)
+    covered = {standard[0], standard[-1]} <= set(sizes)
+    yield _row(
+        "9",
+        f"{_MIN_SIZES} or more frame sizes, with the smallest and the largest",
+        ", ".join(map(str, sizes)),
+        covered and sum(isinstance(size, int) for size in sizes) >= _MIN_SIZES,
+    )
+    yield _row("14", "traffic in both directions", profile.directions, session.loads.directions > 1)
+    yield _at_least("23", "a wait after learning frames", RFC.settle_s, phases.learning_wait_s)
+    yield _at_least("23", "a wait for residual frames", RFC.drain_s or 0, phases.drain_s)
+    yield _at_least("23", "a rest after each trial", RFC.rest_s, phases.rest_s)
+    tests = settings.tests or RFC2544_TESTS
+    yield _row("26", "all six tests", ", ".join(tests), set(tests) == set(RFC2544_TESTS))
+
+
+def _row(section: str, asked: str, done: str, conforms: bool) -> Conformance:
+    return Conformance(section=section, asked=asked, done=done, conforms=conforms)
+
+
+def _at_least(section: str, what: str, asked_s: float, done_s: float) -> Conformance:
+    return _row(section, f"{what} of {asked_s:g} s", f"{done_s:.3g} s", done_s >= asked_s)
+
+
+def _repeats(section: str, asked: int, done: int, figure: Repeated) -> Conformance:
+    text = f"the mean of {done}" if done else f"not measured: {figure.reason}"
+    return _row(section, f"the mean of {asked} or more repeats", text, done >= asked)

@@ -1,0 +1,28 @@
+"""Frame loss rate: RFC 2544 section 26.3."""
+
+from nodrop.procedures.limits import lost_by_dut
+from nodrop.procedures.rfc2544.plan import Plan
+from nodrop.procedures.session import Session
+from nodrop_results.run import LossPoint
+
+STEPS = 10
+
+
+def measure_loss(session: Session, plan: Plan) -> list[LossPoint]:
+    """From the highest load that can be offered, down to two lossless trials in a row."""
+    line_rate_pps = session.loads.line_rate_pps
+    points: list[LossPoint] = []
+    for step in range(STEPS, 0, -1):
+        trial = session.trial(session.loads.max_pps * step / STEPS, plan.trial_s, "loss")
+        offered_pps = trial.offered_pps or 0
+        points.append(
+            LossPoint(
+                offered_pps=offered_pps,
+                percent_of_line_rate=line_rate_pps and 100 * offered_pps / line_rate_pps,
+                loss_ratio=trial.loss_ratio,
+                limited_by="dut" if lost_by_dut(trial) == trial.lost else "tester",
+            )
+        )
+        if [point.loss_ratio for point in points[-2:]] == [0, 0]:
+            break
+    return points
