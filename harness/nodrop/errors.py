@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A flag, unit or file is wrong. Nothing was measured."""
 
 
+class CannotRun(InputError):
+    """The request is sound, but this test bed or DUT cannot do it. A suite skips such a case."""
+
+
 class LabFault(Exception):
     """A host, link or program did not do its part."""
 

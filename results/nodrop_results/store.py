@@ -87,19 +87,20 @@ class RunWriter:
     def save(self) -> None:
         draft = self.folder / f"{DOCUMENT}.new"
         try:
-            _write(draft, "w", self.run.model_dump_json(indent=1))
+            self._write(draft, "w", self.run.model_dump_json(indent=1))
             draft.replace(self.folder / DOCUMENT)
         finally:
             draft.unlink(missing_ok=True)
 
     def add_trial(self, result_index: int, trial: Trial) -> None:
         line = _JournalLine(result=result_index, trial=trial)
-        _write(self.folder / JOURNAL, "a", line.model_dump_json(exclude_defaults=True))
+        self._write(self.folder / JOURNAL, "a", line.model_dump_json(exclude_defaults=True))
         self.run.results[result_index].trials.append(trial)
 
-
-def _write(path: Path, mode: str, text: str) -> None:
-    with path.open(mode, encoding="utf-8") as file:
-        file.write(text + "\n")
-        file.flush()
-        os.fsync(file.fileno())
+    def _write(self, path: Path, mode: str, text: str) -> None:
+        with path.open(mode, encoding="utf-8") as file:
+            file.write(text + "\n")
+            file.flush()
+            # Against a power cut. A simulated trial costs less than the wait would.
+            if not self.run.environment.simulated:
+                os.fsync(file.fileno())

@@ -76,10 +76,21 @@ class Dut(ABC, Generic[O]):
     summary: ClassVar[str]
     needs_sut: ClassVar[bool] = True
     max_cores: ClassVar[int | None] = None
+    port_kinds: ClassVar[tuple[str, ...]] = (
+        "pci",
+        "interface",
+        "memif",
+        "vhost",
+        "veth",
+        "simulated",
+    )
+    """The ports that it can open, as a topology names them."""
 
     def __init__(self, options: O, profile: Profile) -> None:
         self.options = options
         self.profile = profile
+        self.warnings: list[str] = []
+        """What start() found that a result should say."""
 
     @property
     @abstractmethod
@@ -109,6 +120,11 @@ class Dut(ABC, Generic[O]):
     def reset_method(self) -> str | None:
         """What reset() does, such as "a restart of its process". None if it cannot."""
         return None
+
+    @property
+    def reset_drops_links(self) -> bool:
+        """The tester must let go of its virtual links first."""
+        return False
 
     def reset(self) -> None:
         """Called while a trial runs. Its counters may start again from zero."""

@@ -60,6 +60,10 @@ class Reference(Forwarder[ReferenceOptions]):
     def reset_method(self) -> str | None:
         return self._outage or super().reset_method
 
+    @property
+    def reset_drops_links(self) -> bool:
+        return not self._outage
+
     def reset(self) -> None:
         self._black_out(0) if self._outage else super().reset()
 

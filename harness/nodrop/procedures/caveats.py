@@ -17,7 +17,9 @@ _ODD_FRAMES = {
 
 
 def caveats(session: Session, jitter: Jitter | None) -> Iterator[str]:
-    yield from session.bed.warnings
+    yield from dict.fromkeys(session.bed.warnings + session.bed.tester.warnings)
+    top_pps = max((t.forwarded_pps for t in session.result.trials if not t.void), default=0)
+    yield from (text for text, pps in session.bed.warnings_from_pps.items() if top_pps >= pps)
     if void := [trial.void for trial in session.result.trials if trial.void]:
         yield f"Void trials, which were repeated: {len(void)}. The first: {void[0]}."
     trials = [t for t in session.result.trials if not t.void and t.purpose not in PREPARATION]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from nodrop.config.settings import Settings
-from nodrop.errors import InputError
+from nodrop.errors import CannotRun
 from nodrop.hosts.local import LocalHost
 from nodrop.procedures.limits import NO_THROUGHPUT, at_throughput
 from nodrop.procedures.preparation import probe_links
@@ -29,7 +29,7 @@ def window_s(settings: Settings) -> float:
 
 def check_reconf(settings: Settings, case: Case) -> None:
     if not (settings.reconf_command or case.dut.make(case.profile).reconfiguration):
-        raise InputError(
+        raise CannotRun(
             f"nodrop cannot reconfigure {case.dut.label}: give --reconf-command, or a DUT "
             "that routes, such as forwarder:mode=ip4"
         )
@@ -50,7 +50,8 @@ def measure_reconf(session: Session) -> None:
 
 def measure_reset(session: Session, throughput: Throughput, after_s: float, repeats: int) -> Timing:
     settings, dut = session.settings, session.bed.duts[0]
-    what, do = _command(settings, settings.reset_command) or (dut.reset_method, dut.reset)
+    own = (dut.reset_method, session.bed.reset_dut)
+    what, do = _command(settings, settings.reset_command) or own
     if what is None:
         return Timing(reason="nodrop cannot reset this DUT: give --reset-command")
     action = Action(after_s, do, clears_counters=True)

@@ -79,7 +79,7 @@ class Session:
         raise LabFault(f"{MAX_ATTEMPTS} trials in a row were void: {trial.void}")
 
     def _in_phases(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
-        """RFC 2544 section 23. Routes are static, so of the routing update only the wait is left."""
+        """RFC 2544 section 23. Routes are static: of the routing update only the wait is left."""
         if not self.phases or purpose in PREPARATION:
             return self.bed.trial(plan, purpose, action)
         self.bed.wait(self.phases.routing_wait_s)

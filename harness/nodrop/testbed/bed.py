@@ -38,7 +38,9 @@ class TestBed:
     def __init__(self, topology: Topology, case: Case, placements: list[Placement]) -> None:
         self.topology = topology
         self.case = case
-        self.tester = find_tester(placements[0].node.driver)(placements[0])
+        self.tester = find_tester(placements[0].node.driver).for_profile(case.profile)(
+            placements[0]
+        )
         # An external DUT has no node: all that we know of it is the tester's ports.
         self.dut_placements = placements[1:] or placements
         self.duts = [case.dut.make(case.profile) for _ in self.dut_placements]
@@ -46,12 +48,15 @@ class TestBed:
         self.wire_speed_bps: float | None = None
         """The speed of the slowest physical link, as the tester's ports report it."""
         self.warnings: list[str] = []
+        self.warnings_from_pps: dict[str, float] = {}
+        """Warnings that hold only where a trial forwarded at least this much."""
 
     def start(self) -> None:
         west, east = (port.mac for port in self.tester.placement.ports)
         for dut, placement in zip(self.duts, self.dut_placements, strict=True):
             west_hop, east_hop = (port.peer_mac or port.mac for port in placement.ports)
             self.dut_program = dut.start(placement, (west_hop, east_hop))
+            self.warnings += dut.warnings
         with self._blaming_crashed_duts():
             self.tester_program = self.tester.open()
             self.wire_speed_bps = self._wire_speed_bps(self._wait_for_links())
@@ -100,6 +105,14 @@ class TestBed:
             after = before if action and action.clears_counters else self._dut_counters()
         self._check_duts()
         return judge(plan, purpose, counts, after - before)
+
+    def reset_dut(self) -> None:
+        dut = self.duts[0]
+        if dut.reset_drops_links:
+            self.tester.unplug()
+        dut.reset()
+        if dut.reset_drops_links:
+            self.tester.replug()
 
     def wait(self, duration_s: float) -> None:
         host = self.tester.placement.machine.host

@@ -9,7 +9,8 @@ from nodrop.config.profile import Profile
 from nodrop.config.sizes import FCS_BYTES, frame_sizes
 from nodrop.config.topology import Topology
 from nodrop.duts import DutSpec
-from nodrop.errors import InputError
+from nodrop.errors import CannotRun
+from nodrop.testers import find_tester
 from nodrop_results import Result
 
 _ETHERNET_HEADER_BYTES = 14
@@ -38,15 +39,16 @@ class Case:
     def check(self, topology: Topology) -> None:
         """Refuse, before any traffic, what can be seen not to work."""
         self.dut.make(self.profile)
+        find_tester(topology.path()[0].node.driver).for_profile(self.profile)
         if self.dut.kind.max_cores and self.cores > self.dut.kind.max_cores:
-            raise InputError(f"--cores: {self.dut.label} cannot be given {self.cores} cores")
+            raise CannotRun(f"--cores: {self.dut.label} cannot be given {self.cores} cores")
         overhead_bytes = _ETHERNET_HEADER_BYTES + 4 * len(self.profile.vlan_tags) + FCS_BYTES
         largest = max(self.sizes)
         for hop in topology.path():
             for name in hop.ports:
                 mtu = hop.node.ports[name].mtu
                 if mtu and largest > mtu + overhead_bytes:
-                    raise InputError(
+                    raise CannotRun(
                         f"frames of {largest} B are too large for {hop.name}.{name}: "
                         f"its MTU of {mtu} allows {mtu + overhead_bytes} B"
                     )

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from nodrop.config.profile import Profile
 from nodrop.config.traffic import Traffic
-from nodrop.errors import InputError
+from nodrop.errors import CannotRun
 from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program, Timeline
 
@@ -111,13 +112,25 @@ class Tester(ABC):
 
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
+        self.warnings: list[str] = []
         self.answer: Callable[[int, bytes], bytes | None] | None = None
         """Gets each ARP or neighbour discovery frame with the index of the port where it
         arrived, in a trial too. What it returns is sent from that port."""
 
+    @classmethod
+    def for_profile(cls, profile: Profile) -> "type[Tester]":
+        """The class that sends this profile. Raises CannotRun if this driver cannot."""
+        return cls
+
+    def unplug(self) -> None:  # noqa: B027
+        """In a trial, before a DUT restarts: frames due on a virtual link are offered and lost."""
+
+    def replug(self) -> None:  # noqa: B027
+        """The DUT is back."""
+
     def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
         """Between trials: send frames from these ports, and serve `answer` for this long."""
-        raise InputError("this tester cannot resolve addresses: give the DUT's MACs")
+        raise CannotRun("this tester cannot resolve addresses: give the DUT's MACs")
 
     @abstractmethod
     def open(self) -> Program: ...

@@ -26,10 +26,9 @@ def conformance(session: Session, plan: Plan, found: Rfc2544) -> Iterator[Confor
         start = f"start at {format_pps(session.loads.max_pps)}"
         start += "; the links have no line rate" * (line_rate_pps is None)
         yield _row("26.3", "start at the line rate", start, session.loads.max_pps == line_rate_pps)
-    if bursts := found.back_to_back:
-        # RFC 9004 itself leaves out the sizes that are forwarded at the line rate.
-        if bursts.limited_by != "line_rate":
-            yield _repeats("26.4", RFC.burst_repeats, len(bursts.samples_frames), bursts)
+    # RFC 9004 itself leaves out the sizes that are forwarded at the line rate.
+    if (bursts := found.back_to_back) and bursts.limited_by != "line_rate":
+        yield _repeats("26.4", RFC.burst_repeats, len(bursts.samples_frames), bursts)
     if found.recovery:
         yield _at_least("26.5", "an overload", RFC.overload_s, plan.overload_s)
         if found.recovery.limited_by != "line_rate":
