@@ -47,10 +47,11 @@ class Reference(Forwarder[ReferenceOptions]):
         return self.options.held_frames
 
     def settings(self, next_hop_macs: tuple[str, str]) -> Message:
-        keys = {"capacity_pps", "buffer_frames", "delay_s", "loss_ratio", "seed"}
-        return super().settings(next_hop_macs) | {
-            "reference": self.options.model_dump(include=keys)
-        }
+        keys = {"capacity_pps", "buffer_frames", "delay_s", "loss_ratio"}
+        # Each repeat loses other frames.
+        seed = self._placement.repeat << 32 | self.options.seed
+        reference = self.options.model_dump(include=keys) | {"seed": seed}
+        return super().settings(next_hop_macs) | {"reference": reference}
 
     def before_trial(self) -> None:
         if self.options.outage_after_s is not None:
