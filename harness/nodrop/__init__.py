@@ -3,13 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from nodrop.errors import InputError, LabFault
+from nodrop.errors import CannotRun, InputError, LabFault
 
 if TYPE_CHECKING:
-    from nodrop.api import measure, resume
+    from nodrop.api import estimate_s, measure, reserve, resume
     from nodrop.progress import Progress
 
-__all__ = ["InputError", "LabFault", "Progress", "measure", "resume"]
+__all__ = [
+    "CannotRun",
+    "InputError",
+    "LabFault",
+    "Progress",
+    "estimate_s",
+    "measure",
+    "reserve",
+    "resume",
+]
 
 
 def __getattr__(name: str) -> object:

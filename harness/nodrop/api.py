@@ -1,17 +1,29 @@
-"""The Python API, of which the CLI is a thin face."""
+"""The Python API, of which the CLI and the Robot keywords are thin faces."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from nodrop.config.settings import parse_settings
-from nodrop.procedures.batch import plan_batch
+from nodrop.config.topology import load_topology
+from nodrop.errors import InputError
+from nodrop.procedures.batch import Batch, plan_batch
+from nodrop.procedures.estimate import estimate_s as estimate_batch_s
 from nodrop.procedures.runner import resume_run, run_batch
 from nodrop.progress import Progress
-from nodrop.testbed.lab import reserve
+from nodrop.testbed import lab
 from nodrop_results import Run
+
+_OUT = "nodrop-runs"
+
+
+def _plan(test: str, flags: dict[str, object]) -> Batch:
+    return plan_batch(parse_settings({"test": test, **flags}))
 
 
 def measure(
-    test: str, *, out: str | Path = "nodrop-runs", progress: Progress | None = None, **flags: object
+    test: str, *, out: str | Path = _OUT, progress: Progress | None = None, **flags: object
 ) -> Run:
     """Measure, and keep the run in `out / run.id`.
 
@@ -19,11 +31,46 @@ def measure(
     A fault of the lab during one result is that result's `fault`; an earlier one is raised.
     """
     progress = progress or Progress()
-    batch = plan_batch(parse_settings({"test": test, **flags}))
-    with reserve(batch.topology, batch.settings.wait_s, progress) as lab:
-        return run_batch(lab, batch, Path(out).expanduser(), progress)
+    batch = _plan(test, flags)
+    with lab.reserve(batch.topology, batch.settings.wait_s, progress) as held:
+        return run_batch(held, batch, Path(out).expanduser(), progress)
+
+
+def estimate_s(test: str, **flags: object) -> float:
+    """About how long `measure` would take. Checks the flags, and connects to nothing."""
+    return estimate_batch_s(_plan(test, flags))
 
 
 def resume(run: str | Path, *, wait_s: float = 0, progress: Progress | None = None) -> Run:
     """Carry on with a run that was interrupted, or that met a fault of the lab."""
     return resume_run(Path(run).expanduser(), wait_s, progress or Progress())
+
+
+@dataclass(frozen=True)
+class Reservation:
+    """A test bed that nobody else gets between one measurement and the next."""
+
+    topology: str
+    _lab: lab.Lab
+    _progress: Progress
+
+    @property
+    def name(self) -> str:
+        return self._lab.topology.name
+
+    def measure(self, test: str, *, out: str | Path = _OUT, **flags: object) -> Run:
+        """As `nodrop.measure`, on this test bed."""
+        batch = _plan(test, flags | {"topology": self.topology})
+        if batch.topology != self._lab.topology:
+            raise InputError(f"the topology {self.topology} has changed since it was reserved")
+        return run_batch(self._lab, batch, Path(out).expanduser(), self._progress)
+
+
+@contextmanager
+def reserve(
+    topology: str | Path = "local", *, wait_s: float = 0, progress: Progress | None = None
+) -> Iterator[Reservation]:
+    """Connect to a topology's machines, and hold their locks."""
+    progress = progress or Progress()
+    with lab.reserve(load_topology(str(topology)), wait_s, progress) as held:
+        yield Reservation(str(topology), held, progress)

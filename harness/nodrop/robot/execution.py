@@ -1,0 +1,158 @@
+"""Runs suites: with Robot on one test bed, and with pabot on several."""
+
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from textwrap import indent
+
+from robot.api import ExecutionResult
+from robot.run import run as run_robot
+
+from nodrop.config.bundled import data_folder
+from nodrop.config.topology import load_topology
+from nodrop.errors import InputError, LabFault, unknown_name
+from nodrop.robot.options import Options
+from nodrop.robot.outcome import Outcome
+from nodrop.robot.rehearsal import PlannedCase, Rehearsal
+
+_OUTPUTS = {
+    "output": "output.xml",
+    "log": "log.html",
+    "report": "report.html",
+    "xunit": "xunit.xml",
+}
+
+
+def bundled_suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(data_folder("suites").glob("*.robot"))}
+
+
+def find_suite(name_or_path: str) -> Path:
+    bundled = bundled_suites()
+    path = bundled.get(name_or_path.lower(), Path(name_or_path).expanduser())
+    if path.exists():
+        return path.resolve()
+    if path.suffix or "/" in name_or_path:
+        raise InputError(f"there is no suite at {path}: no such file or folder")
+    raise InputError(unknown_name("suite", name_or_path, bundled))
+
+
+@dataclass(frozen=True)
+class Execution:
+    suites: list[Path]
+    options: Options
+    robot_options: dict[str, list[str]]
+    """Such as include and variable."""
+
+    def __post_init__(self) -> None:
+        names = [load_topology(topology).name for topology in self.options.topologies]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(
+                f"--topology: two test beds are called {twice!r}, and their results would be "
+                "taken for one's"
+            )
+
+    @contextmanager
+    def _prepared(self, pooled: bool = False) -> Iterator[tuple[Path, dict[str, list[str]]]]:
+        """A scratch folder, and Robot's options. In a file, our variables need no escaping."""
+        with TemporaryDirectory(prefix="nodrop-suite-") as name:
+            scratch = Path(name)
+            options = self.options.model_copy(update={"pool": scratch} if pooled else {})
+            variables = options.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            file = scratch / "variables.json"
+            file.write_text(json.dumps(variables), encoding="utf-8")
+            ours = {"variablefile": [str(file)], "prerunmodifier": ["nodrop.robot.NameTags"]}
+            yield scratch, self.robot_options | ours
+
+    def rehearse(self) -> list[PlannedCase]:
+        rehearsal, errors = Rehearsal(), io.StringIO()
+        with self._prepared() as (_, options):
+            run_robot(
+                *self.suites,
+                **options,
+                **dict.fromkeys(_OUTPUTS),
+                listener=rehearsal,
+                console="quiet",
+                consolecolors="off",
+                stdout=io.StringIO(),
+                stderr=errors,
+            )
+        _stop_if_interrupted([case.message for case in rehearsal.cases])
+        # Robot reports a file or a setting that it cannot read, and then goes on without it.
+        if complaints := errors.getvalue().split("[ ERROR ] ")[1:]:
+            raise InputError(complaints[0].split("\n\n")[0].split("\nTraceback")[0].strip())
+        return rehearsal.cases
+
+    def run(self, folder: Path) -> list[Outcome]:
+        """Robot's outputs go to `folder`."""
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in _OUTPUTS.values():
+                (folder / file).unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"cannot write Robot's outputs to {folder}: {error.strerror}"
+            ) from error
+        several = len(self.options.topologies) > 1
+        with self._prepared(several) as (scratch, options):
+            outputs = _OUTPUTS | {"outputdir": str(folder.resolve())}
+            if several:
+                self._run_pabot(scratch, options | {key: [name] for key, name in outputs.items()})
+            else:
+                name = "Suites" if len(self.suites) > 1 else None  # as pabot has it
+                run_robot(*self.suites, **options, **outputs, name=name)
+        if not (folder / _OUTPUTS["output"]).exists():
+            raise LabFault(f"Robot left no output in {folder}")
+        tests = list(ExecutionResult(folder / _OUTPUTS["output"]).suite.all_tests)
+        _stop_if_interrupted([test.message for test in tests])
+        if several:  # pabot does not show the messages, which have the results
+            for test in tests:
+                print(f"{test.status} {test.name}", indent(test.message, "     "), sep="\n")
+        return [Outcome.of(test) for test in tests]
+
+    def _run_pabot(self, scratch: Path, options: dict[str, list[str]]) -> None:
+        python = Path(sys.executable)
+        command = [
+            # Even when we are killed, pabot gets the signal on which it ends its workers.
+            *("setpriv", "--pdeathsig", "INT", "env", "--default-signal=INT"),
+            *(str(python), "-m", "pabot.pabot", "--testlevelsplit"),
+            *("--pabotconsole", "dotted"),
+            *("--processes", str(len(self.options.topologies))),
+            *("--pabotlibport", str(_free_port())),
+            # pabot splits this at spaces, so Python is found by PATH.
+            *("--command", python.name, "-m", "nodrop.robot.worker", "--end-command"),
+            *(f"--{key}={value}" for key, values in options.items() for value in values),
+            *map(str, self.suites),
+        ]
+        path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+        environment = os.environ | {"PATH": path, "NODROP_FOLDER": str(Path.cwd())}
+        with subprocess.Popen(
+            command, cwd=scratch, env=environment, start_new_session=True
+        ) as pabot:
+            try:
+                pabot.wait()
+            except KeyboardInterrupt:
+                pabot.send_signal(signal.SIGINT)
+                pabot.wait()
+                raise
+
+
+def _free_port() -> int:
+    """Given port 0, pabot 5.2 chooses one, and still sends its workers to 8270."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def _stop_if_interrupted(messages: Sequence[str]) -> None:
+    """Robot catches the signal itself, and only fails the case."""
+    if any("Execution terminated by signal" in message for message in messages):
+        raise KeyboardInterrupt

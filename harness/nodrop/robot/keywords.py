@@ -1,0 +1,219 @@
+"""The keywords. Their docstrings are the library's documentation, in Robot's own markup."""
+
+from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
+
+from robot.api import logger
+from robot.api.deco import keyword, library
+
+from nodrop.config.units import parse_count, parse_load, parse_ratio, parse_time_s, split_list
+from nodrop.errors import InputError, unknown_name
+from nodrop.robot import checks
+from nodrop.robot.options import Options
+from nodrop.robot.outcome import as_outcomes
+from nodrop.robot.rehearsal import Rehearsal
+from nodrop.robot.scope import Scopes
+from nodrop_results import Run, load_runs
+
+
+@library(scope="GLOBAL", version=version("nodrop"))
+class Keywords:
+    """Measures network data planes with nodrop.
+
+    | ***** Settings *****
+    | Library    nodrop.robot
+    |
+    | ***** Test Cases *****
+    | Small frames are routed fast enough
+    |     Given `The DUT Is`    forwarder:mode=ip4
+    |     And `The Traffic Is`    ip4    64
+    |     When `NDR And PDR Are Found`
+    |     Then `NDR Should Be At Least`    1Mpps
+    |     And P99 Latency Should Be Below    200us    at=50%
+
+    = Measurements =
+
+    Each starts the DUT anew, keeps an ordinary run, logs its tables and trials, and returns it.
+    Each takes the flags of ``nodrop measure`` by name, such as ``max_load=5Mpps``. Rates are
+    totals over both directions, and frame sizes include the FCS.
+
+    = Outcomes =
+
+    | =Status= | =Tag=        | =Meaning= |
+    | FAIL     |              | The DUT failed a check. |
+    | FAIL     | lab-fault    | A host, link or program did not do its part. |
+    | FAIL     | bad-input    | An argument or a file is wrong. |
+    | SKIP     | cannot-run   | No test bed can run the case. |
+    | SKIP     | inconclusive | A check could not be decided, as where the tester was the limit. |
+
+    = Variables =
+
+    ``${TOPOLOGY}``, ``${DUT}``, ``${OUT}``, ``${QUICK}``, ``${REPEAT}``, ``${SHARE_CORES}``,
+    ``${LABEL}`` and ``${WAIT}`` do what the flags of ``nodrop suite`` with those names do.
+    """
+
+    def __init__(self) -> None:
+        self.ROBOT_LIBRARY_LISTENER = self._scopes = Scopes()
+        self.rehearsal: Rehearsal | None = None
+
+    @keyword("A Test Bed Is Reserved")
+    @as_outcomes()
+    def reserve(self, topology: str | None = None) -> str:
+        """Holds a test bed for the case or, in a suite's set-up, the suite. Returns its name.
+
+        Without this keyword, a case's first measurement reserves one that can run it.
+        """
+        options = Options.from_variables()
+        topologies = [topology] if topology else options.topologies
+        if self.rehearsal:
+            return self.rehearsal.reserve(self._scopes.current, topologies)
+        return self._scopes.current.reserve(options, topologies).name
+
+    @keyword("The DUT Is")
+    def choose_dut(self, dut: str, cores: str = "1") -> None:
+        """Chooses the DUT that measurements start, as ``--dut`` and ``--cores`` do.
+
+        Options alone, such as ``mode=ip4``, go to ``${DUT}``, or else to the topology's default.
+        A case is skipped if that DUT does not have them.
+        """
+        self._scopes.current.choose(dut=dut, cores=cores)
+
+    @keyword("The Traffic Is")
+    def choose_traffic(self, profile: str, frame_size: str | None = None) -> None:
+        """Chooses a profile, by name or file, and a frame size such as ``64`` or ``imix``."""
+        self._scopes.current.choose(profile=profile, frame_size=frame_size)
+
+    @keyword("NDR And PDR Are Found")
+    def ndrpdr(self, **flags: object) -> Run | None:
+        """Searches for NDR and PDR, and measures MRR and latency too."""
+        return self._measure("ndrpdr", flags)
+
+    @keyword("MRR Is Measured")
+    def mrr(self, **flags: object) -> Run | None:
+        """Measures the forwarding rate at the maximum load."""
+        return self._measure("mrr", flags)
+
+    @keyword("Latency Is Measured")
+    def latency(self, **flags: object) -> Run | None:
+        """Measures latency at 0, 10, 50 and 90% of PDR, or at ``load=``."""
+        return self._measure("latency", flags)
+
+    @keyword("The DUT Is Soaked")
+    def soak(self, **flags: object) -> Run | None:
+        """Estimates the load that loses one frame in ten million, over ``duration=30min``."""
+        return self._measure("soak", flags)
+
+    @keyword("A Load Is Offered")
+    def trial(self, load: str, **flags: object) -> Run | None:
+        """Runs one trial, for ``duration=1s``, with latency."""
+        return self._measure("trial", flags | {"load": load})
+
+    @keyword("The RFC 2544 Tests Are Run")
+    def rfc2544(self, **flags: object) -> Run | None:
+        """Runs all six, or some such as ``tests=throughput,loss``.
+
+        Unless a frame size was chosen, they run with the seven standard ones.
+        """
+        return self._measure("rfc2544", flags)
+
+    @keyword("The DUT Is Reconfigured Under Load")
+    def reconf(self, **flags: object) -> Run | None:
+        """Holds NDR, or ``load=``, while the DUT is reconfigured, and measures the blocked time."""
+        return self._measure("reconf", flags)
+
+    @keyword("NDR Should Be At Least")
+    def ndr_at_least(self, rate: str) -> None:
+        """``rate`` is such as ``2Mpps``, ``10Gbps`` (layer 1) or ``90%`` of the line rate.
+
+        Several starts count by their median. A lower result is inconclusive unless the DUT was
+        its limit.
+        """
+        self._rate_at_least("ndr", rate)
+
+    @keyword("PDR Should Be At Least")
+    def pdr_at_least(self, rate: str) -> None:
+        """As `NDR Should Be At Least`."""
+        self._rate_at_least("pdr", rate)
+
+    @keyword("MRR Should Be At Least")
+    def mrr_at_least(self, rate: str) -> None:
+        """As `NDR Should Be At Least`."""
+        self._rate_at_least("mrr", rate)
+
+    @keyword("The Soak Rate Should Be At Least")
+    def soak_at_least(self, rate: str) -> None:
+        """As `NDR Should Be At Least`."""
+        self._rate_at_least("soak", rate)
+
+    @keyword("Throughput Should Be At Least")
+    def throughput_at_least(self, rate: str) -> None:
+        """As `NDR Should Be At Least`, for `The RFC 2544 Tests Are Run`."""
+        self._rate_at_least("ndr", rate)
+
+    @keyword("Back-To-Back Frames Should Be At Least")
+    @as_outcomes()
+    def burst_at_least(self, frames: str) -> None:
+        """Checks the longest burst that loses nothing, over both directions."""
+        least = parse_count(frames)
+        self._judge(lambda runs: checks.burst_at_least(runs, least))
+
+    @keyword("${figure:Recovery|Reset|Blocked} Time Should Be Below")
+    @as_outcomes()
+    def time_below(self, figure: str, time: str) -> None:
+        """Checks the mean recovery, reset or blocked time against one such as ``200ms``."""
+        most_s = parse_time_s(time)
+        self._judge(lambda runs: checks.time_below(runs, figure.lower(), most_s))
+
+    @keyword("Loss Should Be At Most")
+    @as_outcomes()
+    def loss_at_most(self, ratio: str) -> None:
+        """Checks the trial of `A Load Is Offered` against a ratio such as ``0`` or ``0.5%``."""
+        most = parse_ratio(ratio)
+        self._judge(lambda runs: checks.loss_at_most(runs, most))
+
+    @keyword(r"${figure:\S+} Latency Should Be Below")
+    @as_outcomes()
+    def latency_below(self, figure: str, time: str, at: str | None = None) -> None:
+        """Checks ``min``, ``mean``, ``max`` or a percentile such as ``p99``, in each direction.
+
+        ``at=50%`` keeps to that share of PDR. Without it, every load that was measured counts.
+        """
+        figure, most_s = figure.lower(), parse_time_s(time)
+        if figure not in checks.LATENCY_FIGURES:
+            raise InputError(unknown_name("latency figure", figure, checks.LATENCY_FIGURES))
+        share = None if at is None else parse_ratio(at)
+        self._judge(lambda runs: checks.latency_below(runs, figure, most_s, share))
+
+    @keyword("Results Should Not Regress Against")
+    @as_outcomes()
+    def no_regression(self, baseline: str, tolerance: str = "1%", metrics: str = "") -> None:
+        """Judges as ``nodrop compare`` does, against a run or a folder of runs.
+
+        Of the baseline, only the same test on the same test bed counts. Both sides need several
+        starts, such as ``repeat=5``. ``metrics`` keeps to some, such as ``pdr,latency``.
+        """
+        ratio, names = parse_ratio(tolerance), [str(name) for name in split_list(metrics.lower())]
+        self._judge(
+            lambda runs: checks.no_regression(
+                runs, load_runs([baseline], logger.warn), ratio, names
+            )
+        )
+
+    @as_outcomes()
+    def _measure(self, test: str, flags: dict[str, object]) -> Run | None:
+        flags = {name.lower().replace("-", "_"): value for name, value in flags.items()}
+        if taken := sorted(flags.keys() & {"topology", "out", "wait", "test"}):
+            raise InputError(f"{taken[0]}= is not for one measurement: see the library's variables")
+        if self.rehearsal:
+            self.rehearsal.measure(self._scopes.current, test, flags)
+            return None
+        return self._scopes.current.measure(test, flags)
+
+    @as_outcomes()
+    def _rate_at_least(self, name: str, rate: str) -> None:
+        least = parse_load(rate)
+        self._judge(lambda runs: checks.rate_at_least(runs, name, least))
+
+    def _judge(self, check: Callable[[Sequence[Run]], Iterable[checks.Finding]]) -> None:
+        if not self.rehearsal:
+            self._scopes.current.judge(check(self._scopes.current.runs))

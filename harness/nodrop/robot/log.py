@@ -1,0 +1,86 @@
+"""What a measurement writes to Robot's log: the report's tables, and every trial."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from jinja2 import Environment
+from robot.api import logger
+
+from nodrop.progress import Progress
+from nodrop_results import Result, Run
+from nodrop_results.report import build_page
+from nodrop_results.report.blocks import Row, Table
+from nodrop_results.run import Timing
+from nodrop_results.wording import (
+    FIGURES,
+    format_pps,
+    format_rate,
+    format_ratio,
+    format_time,
+    rate_name,
+)
+
+_TABLE = Environment(autoescape=True).from_string(
+    '<table border="1" cellpadding="3" style="border-collapse: collapse; white-space: normal">'
+    '<caption style="text-align: left"><b>{{ table.title or title }}</b></caption>'
+    "<tr>{% for column in table.columns %}<th>{{ column }}</th>{% endfor %}</tr>"
+    "{% for row in table.rows %}<tr>"
+    '{% if row.text is defined %}<td colspan="{{ table.columns|length }}">{{ row.text }}</td>'
+    "{% else %}{% for cell in row %}"
+    '<td{% if loop.index0 in table.numbers %} align="right"{% endif %}>'
+    "{% if cell is string %}{{ cell }}"
+    "{% else %}{{ cell.text }}<br><small>{{ cell.detail }}</small>{% endif %}"
+    "</td>{% endfor %}{% endif %}</tr>{% endfor %}</table>"
+)
+
+
+class LogProgress(Progress):
+    def note(self, text: str) -> None:
+        logger.info(text)
+
+    def run(self, folder: Path) -> None:
+        logger.info(f"The run is kept in {folder.resolve()}")
+
+
+def log_run(run: Run) -> None:
+    page = build_page([run])
+    for notice in page.notices:
+        logger.info(notice)
+    tables = [(section.title, table) for section in page.sections for table in section.tables]
+    tables += [(f"Trials of {each.name}, {each.dut}", _trials(each)) for each in run.results]
+    for title, table in tables:
+        logger.info(_TABLE.render(title=title, table=table), html=True)
+
+
+def _trials(result: Result) -> Table:
+    rows: list[Row] = [
+        [
+            trial.purpose,
+            format_pps(trial.load_pps),
+            format_pps(trial.offered_pps or 0),
+            f"{trial.duration_s:.3g} s",
+            f"{trial.sent:,}",
+            f"{trial.lost:,}",
+            format_ratio(trial.loss_ratio),
+            trial.void or "",
+        ]
+        for trial in result.trials
+    ]
+    columns = ["Purpose", "Load", "Offered", "Duration", "Sent", "Lost", "Loss ratio", "Void"]
+    return Table(columns, rows, (1, 2, 3, 4, 5, 6))
+
+
+def _figures(result: Result) -> Iterator[str]:
+    for name, rate in result.rates.items():
+        yield f"{rate_name(result, name)} {format_rate(rate)}"
+    for name, figure in result.figures.items():
+        if isinstance(figure, Timing) and figure.mean_s is not None:
+            yield f"{FIGURES[name]} {format_time(figure.mean_s)}"
+
+
+def summarise(run: Run) -> str:
+    """One line for the case's message."""
+    figures = "; ".join(filter(None, (", ".join(_figures(result)) for result in run.results)))
+    notes = ["simulated"] * run.environment.simulated + ["quick"] * run.results[0].quick
+    place = run.environment.test_bed + f" ({', '.join(notes)})" * bool(notes)
+    return f"On {place}: {figures or 'see the log'}."

@@ -1,0 +1,72 @@
+"""What a whole execution is told, through Robot's variables. An alias is the variable's name."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+from robot.libraries.BuiltIn import BuiltIn
+
+from nodrop.config.model import Model, first_error
+from nodrop.config.profile import load_profile
+from nodrop.config.topology import load_topology
+from nodrop.config.units import Seconds
+from nodrop.duts import default_dut, parse_dut
+from nodrop.errors import CannotRun, InputError
+
+Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Options(Model):
+    topologies: Texts = Field(["local"], alias="topology")
+    dut: str | None = None
+    out: Path = Path("nodrop-runs")
+    quick: bool = False
+    repeat: Annotated[int, Field(ge=1)] = 1
+    share_cores: bool = False
+    labels: Texts = Field([], alias="label")
+    wait_s: Seconds = Field(0, alias="wait")
+    pool: Path | None = Field(None, alias="nodrop_pool")
+    """The folder through which pabot's workers share the test beds."""
+
+    @classmethod
+    def parse(cls, given: dict[str, object]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            cause = first_error(error)
+            raise InputError(f"--{str(cause.place[0]).replace('_', '-')}: {cause}") from error
+
+    @classmethod
+    def from_variables(cls) -> Self:
+        names = [field.alias or name for name, field in cls.model_fields.items()]
+        return cls.parse({name: BuiltIn().get_variable_value(f"${name}") for name in names})
+
+    def flags(self, topology: str, given: dict[str, object]) -> dict[str, object]:
+        """The flags of one measurement. What the case gives comes first."""
+        flags = self.model_dump(include={"quick", "repeat", "share_cores"}) | given
+        label = [str(given["label"])] if "label" in given else []
+        return flags | {"label": self.labels + label, "dut": self._dut(topology, given)}
+
+    def _dut(self, topology_name: str, given: dict[str, object]) -> str:
+        """A case names a DUT, or gives only options for the one that the execution chose."""
+        wanted = str(given.get("dut", ""))
+        if wanted and "=" not in wanted.partition(":")[0]:
+            return wanted
+        topology = load_topology(topology_name)
+        base = self.dut or default_dut(topology)
+        chosen = parse_dut(base, topology)
+        if not wanted:
+            return base
+        name, _, own = base.partition(":")
+        if name.strip().lower() == "simulated":
+            # A model has no modes. The name keeps the cases that it stands in for apart.
+            label = f"name=model of {wanted.replace(',', ' ')}"
+            return base if chosen.options.name else f"{name}:{own},{label}"
+        dut = f"{name}:{own},{wanted}"
+        if base != "forwarder":
+            profile = load_profile(str(given.get("profile", "ip4")))
+            try:
+                parse_dut(dut, topology).make(profile)
+            except InputError as error:
+                raise CannotRun(f"the case needs {wanted}; {error}") from error
+        return dut

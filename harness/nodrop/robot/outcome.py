@@ -1,0 +1,52 @@
+"""How a case ended, in more detail than Robot's PASS, FAIL and SKIP."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+from robot.api import Failure, SkipExecution
+from robot.result import TestCase
+
+from nodrop.errors import CannotRun, InputError, LabFault
+from nodrop_results import RunError
+
+
+class Outcome(Enum):
+    PASSED = "Passed"
+    FAILED = "Failed"
+    LAB_FAULT = "Lab fault"
+    BAD_INPUT = "Bad input"
+    CANNOT_RUN = "Cannot run"
+    INCONCLUSIVE = "Inconclusive"
+    SKIPPED = "Skipped"
+
+    @property
+    def tag(self) -> str:
+        return self.value.lower().replace(" ", "-")
+
+    def say(self, text: object) -> str:
+        return f"{self.value}: {text}"
+
+    @classmethod
+    def of(cls, test: TestCase) -> "Outcome":
+        """By the message, which is all that a case inherits from a failed suite set-up."""
+        if test.passed:
+            return cls.PASSED
+        if test.failed:
+            kinds, otherwise = (cls.BAD_INPUT, cls.LAB_FAULT), cls.FAILED
+        else:
+            kinds, otherwise = (cls.CANNOT_RUN, cls.INCONCLUSIVE), cls.SKIPPED
+        return next((kind for kind in kinds if kind.say("") in test.message), otherwise)
+
+
+@contextmanager
+def as_outcomes() -> Iterator[None]:
+    """Turn nodrop's errors into Robot's."""
+    try:
+        yield
+    except CannotRun as error:
+        raise SkipExecution(Outcome.CANNOT_RUN.say(error)) from error
+    except (InputError, RunError) as error:
+        raise Failure(Outcome.BAD_INPUT.say(error)) from error
+    except LabFault as error:
+        raise Failure(Outcome.LAB_FAULT.say(error)) from error

@@ -1,0 +1,86 @@
+"""Goes through suites without measuring, to check their arguments and to estimate their time.
+
+Robot's own dry run cannot do that: it resolves no variables.
+"""
+
+from dataclasses import dataclass
+
+from robot import result, running
+
+from nodrop import api
+from nodrop.config.topology import load_topology
+from nodrop.errors import CannotRun
+from nodrop.robot.options import Options
+from nodrop.robot.outcome import Outcome
+from nodrop.robot.scope import Scope
+
+_HARMLESS_BUILT_INS = ("Set ", "Import ", "Skip", "Log", "No Operation", "Comment")
+_LEFT_OUT = "A rehearsal leaves this keyword out."
+
+
+@dataclass(frozen=True)
+class PlannedCase:
+    name: str
+    suite: str
+    tags: list[str]
+    time_s: float
+    outcome: Outcome
+    """PASSED if it can run, CANNOT_RUN or SKIPPED if it will not, and else BAD_INPUT."""
+    message: str
+
+    @property
+    def skipped(self) -> bool:
+        return self.outcome is not Outcome.PASSED
+
+
+class Rehearsal:
+    """A listener. The keywords of other libraries may do anything, so none of them is run."""
+
+    def __init__(self) -> None:
+        self.cases: list[PlannedCase] = []
+        self._time_s = 0.0
+        self._guessing = False
+        """Something was left out, so a failure may come from the rehearsal itself."""
+
+    def reserve(self, scope: Scope, topologies: list[str]) -> str:
+        scope.chosen["topology"] = topologies
+        return load_topology(topologies[0]).name
+
+    def measure(self, scope: Scope, test: str, flags: dict[str, object]) -> None:
+        options = Options.from_variables()
+        given = scope.chosen | flags
+        reserved = given.pop("topology", None)
+        reasons = []
+        for topology in reserved if isinstance(reserved, list) else options.topologies:
+            try:
+                flags = options.flags(topology, given)
+                self._time_s += api.estimate_s(test, topology=topology, **flags)
+            except CannotRun as error:
+                reasons.append(str(error))
+            else:
+                return
+        raise CannotRun("; ".join(dict.fromkeys(reasons)))
+
+    def start_library_keyword(
+        self, call: running.Keyword, keyword: running.LibraryKeyword, _: result.Keyword
+    ) -> None:
+        if keyword.owner.code.__module__ == "nodrop.robot.keywords":
+            keyword.owner.instance.rehearsal = self
+            self._guessing |= bool(call.assign)
+        elif keyword.owner.name != "BuiltIn" or not keyword.name.startswith(_HARMLESS_BUILT_INS):
+            keyword.error = _LEFT_OUT
+            self._guessing = True
+
+    def end_library_keyword(
+        self, _: running.Keyword, keyword: running.LibraryKeyword, outcome: result.Keyword
+    ) -> None:
+        if keyword.error == _LEFT_OUT:
+            outcome.status = outcome.NOT_RUN
+
+    def end_test(self, _: running.TestCase, test: result.TestCase) -> None:
+        outcome = Outcome.of(test)
+        if test.failed:
+            outcome = Outcome.PASSED if self._guessing else Outcome.BAD_INPUT
+        tags, suite = [tag for tag in test.tags if tag != outcome.tag], test.parent.name
+        self.cases.append(PlannedCase(test.name, suite, tags, self._time_s, outcome, test.message))
+        self._time_s = 0

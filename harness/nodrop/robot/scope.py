@@ -1,0 +1,125 @@
+"""What a suite or a case has chosen, holds and has measured."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from robot.api import Failure, logger
+from robot.result import TestCase
+
+from nodrop import api
+from nodrop.errors import CannotRun, LabFault
+from nodrop.robot.beds import Beds
+from nodrop.robot.checks import Finding
+from nodrop.robot.log import log_run, summarise
+from nodrop.robot.options import Options
+from nodrop.robot.outcome import Outcome
+from nodrop_results import Run
+
+
+@dataclass
+class Scope:
+    """A case starts with what its suite's set-up left, and gives back what it takes itself."""
+
+    chosen: dict[str, object] = field(default_factory=dict)
+    bed: api.Reservation | None = None
+    runs: list[Run] = field(default_factory=list)
+    """Those with the DUT and the traffic that are chosen now."""
+    summaries: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    held: ExitStack = field(default_factory=ExitStack)
+
+    def inner(self) -> "Scope":
+        return Scope(dict(self.chosen), self.bed, list(self.runs), doubts=list(self.doubts))
+
+    def choose(self, **flags: object) -> None:
+        self.chosen |= flags
+        self.runs = []
+
+    def reserve(self, options: Options, topologies: list[str]) -> api.Reservation:
+        if self.bed is None or self.bed.topology not in topologies:
+            self.release()
+            self.bed = self.held.enter_context(Beds(options).reserve(topologies))
+            logger.info(f"Reserved {self.bed.name}.")
+        return self.bed
+
+    def release(self) -> None:
+        self.held.close()
+        self.bed, self.runs = None, []
+
+    def measure(self, test: str, flags: dict[str, object]) -> Run:
+        """On the test bed that is held, or else on any that can run the case."""
+        options = Options.from_variables()
+        measure_on = partial(self._measure_on, options, test, self.chosen | flags)
+        if self.bed:
+            return measure_on(self.bed)
+        untried, reasons = list(options.topologies), []
+        while untried:
+            bed = self.reserve(options, untried)
+            try:
+                return measure_on(bed)
+            except CannotRun as error:
+                reasons.append(str(error))
+                untried.remove(bed.topology)
+                self.release()
+        raise CannotRun("; ".join(dict.fromkeys(reasons)))
+
+    def _measure_on(
+        self, options: Options, test: str, given: dict[str, object], bed: api.Reservation
+    ) -> Run:
+        # Robot may go on after a failure, and no check must then pass on an earlier run.
+        earlier, self.runs = self.runs, []
+        try:
+            run = bed.measure(test, out=options.out, **options.flags(bed.topology, given))
+            log_run(run)
+            if fault := next((result.fault for result in run.results if result.fault), None):
+                raise LabFault(fault.message)
+        except LabFault as error:
+            Beds(options).examine(bed)
+            raise LabFault(f"on {bed.name}, {error}") from error
+        self.runs = [*earlier, run]
+        self.summaries.append(summarise(run))
+        return run
+
+    def judge(self, findings: Iterable[Finding]) -> None:
+        """A doubt waits for the end of the case, so that the checks after it still run."""
+        findings = list(findings)
+        for finding in findings:
+            logger.info(f"{finding.verdict.capitalize()}: {finding.text}")
+        self.doubts += [text for verdict, text in findings if verdict == "inconclusive"]
+        if failures := [text for verdict, text in findings if verdict == "failed"]:
+            raise Failure("\n".join(failures))
+
+
+class Scopes:
+    """A listener that opens a scope for each suite and case, and words how a case ended."""
+
+    def __init__(self) -> None:
+        self._stack = [Scope()]
+
+    @property
+    def current(self) -> Scope:
+        return self._stack[-1]
+
+    def start_suite(self, *_: object) -> None:
+        self._stack.append(self.current.inner())
+
+    def end_suite(self, *_: object) -> None:
+        self.current.release()
+        if len(self._stack) > 1:  # a library that is imported during a case sees no start
+            self._stack.pop()
+
+    start_test = start_suite
+
+    def end_test(self, _: object, test: TestCase) -> None:
+        scope = self.current
+        if test.passed:
+            lines = [test.message, *scope.summaries]
+            if scope.doubts:
+                test.status = test.SKIP
+                lines.append(Outcome.INCONCLUSIVE.say("\n".join(scope.doubts)))
+            test.message = "\n".join(filter(None, lines))
+        if (outcome := Outcome.of(test)) not in (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED):
+            test.tags.add(outcome.tag)
+        self.end_suite()

@@ -1,0 +1,33 @@
+*** Settings ***
+Documentation    The highest rates that lose nothing (NDR) and 0.5% (PDR), with MRR and latency.
+
+Resource         templates.resource
+
+Test Tags        ndrpdr
+Test Template    Find NDR And PDR
+
+
+*** Test Cases ***                      DUT           PROFILE               SIZE    CORES
+64b-1c-ethip4-l2xcbase-ndrpdr           mode=l2xc     ip4                   64      1
+64b-2c-ethip4-l2xcbase-ndrpdr           mode=l2xc     ip4                   64      2
+64b-4c-ethip4-l2xcbase-ndrpdr           mode=l2xc     ip4                   64      4
+imix-1c-ethip4-l2xcbase-ndrpdr          mode=l2xc     ip4                   imix    1
+1518b-1c-ethip4-l2xcbase-ndrpdr         mode=l2xc     ip4                   1518    1
+9000b-1c-ethip4-l2xcbase-ndrpdr         mode=l2xc     ip4                   9000    1
+64b-1c-dot1qip4-l2xcbase-ndrpdr         mode=l2xc     ip4-dot1q             64      1
+64b-1c-ethip4-ip4base-ndrpdr            mode=ip4      ip4                   64      1
+64b-2c-ethip4-ip4base-ndrpdr            mode=ip4      ip4                   64      2
+64b-4c-ethip4-ip4base-ndrpdr            mode=ip4      ip4                   64      4
+imix-1c-ethip4-ip4base-ndrpdr           mode=ip4      ip4                   imix    1
+1518b-1c-ethip4-ip4base-ndrpdr          mode=ip4      ip4                   1518    1
+9000b-1c-ethip4-ip4base-ndrpdr          mode=ip4      ip4                   9000    1
+64b-1c-dot1qip4-ip4base-ndrpdr          mode=ip4      ip4-dot1q             64      1
+64b-1c-ethip4-ip4scale20k-ndrpdr        mode=ip4      ip4-scale20k          64      1
+64b-1c-ethip4-ip4scale200k-ndrpdr       mode=ip4      ip4-scale200k         64      1
+64b-1c-ethip4-ip4scale2m-ndrpdr         mode=ip4      ip4-scale2m           64      1
+64b-2c-ethip4-ip4scale2m-ndrpdr         mode=ip4      ip4-scale2m           64      2
+64b-4c-ethip4-ip4scale2m-ndrpdr         mode=ip4      ip4-scale2m           64      4
+64b-1c-ethip4-ip4scale2m-rnd-ndrpdr     mode=ip4      ip4-scale2m-random    64      1
+64b-2c-ethip4-ip4scale2m-rnd-ndrpdr     mode=ip4      ip4-scale2m-random    64      2
+64b-4c-ethip4-ip4scale2m-rnd-ndrpdr     mode=ip4      ip4-scale2m-random    64      4
+imix-1c-ethip4-ip4scale2m-rnd-ndrpdr    mode=ip4      ip4-scale2m-random    imix    1
