@@ -6,22 +6,35 @@ from typing import Any
 from pydantic import ValidationError
 
 from nodrop.config.model import first_error
+from nodrop.config.plugins import Table
 from nodrop.config.profile import Profile
 from nodrop.config.topology import Topology
 from nodrop.duts.base import Dut, Options
+from nodrop.duts.command import Command
 from nodrop.duts.external import External
 from nodrop.duts.forwarder import Forwarder
+from nodrop.duts.l3fwd import L3fwd
+from nodrop.duts.linux import Linux
+from nodrop.duts.ovs import Ovs
 from nodrop.duts.reference import Reference
 from nodrop.duts.simulated import Simulated, SimulatedReference
 from nodrop.duts.testpmd import Testpmd
-from nodrop.errors import InputError, unknown_name
+from nodrop.duts.vpp import Vpp
+from nodrop.errors import CannotRun, InputError, unknown_name
 
 DUTS: dict[str, type[Dut[Any]]] = {
     "forwarder": Forwarder,
     "reference": Reference,
     "testpmd": Testpmd,
+    "l3fwd": L3fwd,
+    "linux": Linux,
+    "ovs": Ovs,
+    "vpp": Vpp,
+    "command": Command,
     "external": External,
 }
+INSTALLED_DUTS = Table("nodrop.duts", Dut, DUTS)
+"""With those that other packages add."""
 SIMULATED_DUTS: dict[str, type[Dut[Any]]] = {
     "simulated": Simulated,
     "reference": SimulatedReference,
@@ -48,15 +61,16 @@ def default_dut(topology: Topology) -> str:
 def parse_dut(text: str, topology: Topology) -> DutSpec:
     name, _, rest = text.partition(":")
     name = name.strip().lower()
-    table = SIMULATED_DUTS if topology.simulated else DUTS
-    if name not in DUTS | SIMULATED_DUTS:
+    table = SIMULATED_DUTS if topology.simulated else INSTALLED_DUTS
+    if name not in INSTALLED_DUTS and name not in SIMULATED_DUTS:
         raise InputError(f"--dut: {unknown_name('DUT', name, table)}")
     if name not in table:
-        raise InputError(f"--dut: topology {topology.name!r} runs {', '.join(table)}; not {name}")
+        raise CannotRun(f"--dut: topology {topology.name!r} runs {', '.join(table)}; not {name}")
     kind = table[name]
     if kind.needs_sut != (len(topology.path()) > 1):
         needs = "needs a" if kind.needs_sut else "is for a topology with no"
-        raise InputError(f"--dut: {name} {needs} node with the role sut; see {topology.name!r}")
+        raise CannotRun(f"--dut: {name} {needs} node with the role sut; see {topology.name!r}")
+    _check_ports(name, kind, topology)
 
     given = _parse_options(name, rest)
     try:
@@ -68,6 +82,20 @@ def parse_dut(text: str, topology: Topology) -> DutSpec:
         ) from error
     spelt = ",".join(f"{key}={value}" for key, value in given.items())
     return DutSpec(options.name or (f"{name}:{spelt}" if given else name), kind, options)
+
+
+def _check_ports(name: str, kind: type[Dut[Any]], topology: Topology) -> None:
+    for hop in topology.path()[1:]:
+        for port in (hop.node.ports[key] for key in hop.ports):
+            has = port.virtual or ("pci" if port.pci else "interface")
+            if has not in kind.port_kinds:
+                bundled = next((k for k in ("vhost", "veth") if k in kind.port_kinds), None)
+                raise CannotRun(
+                    f"--dut: {name} takes {', '.join(kind.port_kinds)} ports, and {hop.name} in "
+                    f"{topology.name!r} has {has}"
+                    + f". Try --topology local-{bundled}"
+                    * bool(bundled)
+                )
 
 
 def _parse_options(name: str, text: str) -> dict[str, str]:

@@ -31,7 +31,7 @@ class ProcessDut(Dut[O]):
         """Start on `self.placement`, and return once ready."""
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
-        self.placement = placement
+        self.placement = self._granted = placement
         self.next_hop_macs = next_hop_macs
         program = self.launch()
         program.config = self.options.model_dump(mode="json", exclude_none=True) | program.config
@@ -64,15 +64,15 @@ class ProcessDut(Dut[O]):
         )
         return path
 
-    def wait_until(self, ready: Callable[[], bool], timeout_s: float = READY_TIMEOUT_S) -> None:
+    def wait_until(
+        self, process: Leashed, ready: Callable[[], bool], timeout_s: float = READY_TIMEOUT_S
+    ) -> None:
         deadline = time.monotonic() + timeout_s
         while not ready():
             self.check_alive()
             if time.monotonic() > deadline:
-                last = self._processes[-1]
-                raise LabFault(
-                    f"{last.name} was not ready in {timeout_s:g} s{last_lines(last.log)}"
-                )
+                log = last_lines(process.log)
+                raise LabFault(f"{process.name} was not ready in {timeout_s:g} s{log}")
             time.sleep(0.05)
 
     def watch_telemetry(self, *, forwards_all: bool) -> str | None:
@@ -85,14 +85,18 @@ class ProcessDut(Dut[O]):
         return self.telemetry.counters() if self.telemetry else None
 
     @property
-    def reset_method(self) -> str | None:
-        """A shared-memory link does not outlive the process that made it."""
-        if any(port.shares_ring for port in self.placement.ports):
-            return None
+    def reset_method(self) -> str:
         return "a restart of its process"
+
+    @property
+    def reset_drops_links(self) -> bool:
+        return any(port.shares_ring for port in self.placement.ports)
 
     def reset(self) -> None:
         self.stop()
+        self.placement = self._granted
+        # Not every program removes its sockets, and none replaces one.
+        self.run(["rm", "-f", *(port.address for port in self.placement.ports if port.listens)])
         self.launch()
 
     def check_alive(self) -> None:

@@ -2,15 +2,15 @@
 
 from typing import Literal
 
+from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.topology import Arguments
 from nodrop.duts.base import Options
 from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
-from nodrop.hosts.eal import eal_arguments, plan_buffers, port_numbers
+from nodrop.hosts.eal import STANDARD_FRAME_BYTES, eal_arguments, plan_buffers, port_numbers
 from nodrop.hosts.tools import find_tool
 from nodrop_results.run import Program
 
 _HEADROOM_BYTES = 128
-_STANDARD_FRAME_BYTES = 1514
 
 
 class TestpmdOptions(Options):
@@ -45,8 +45,8 @@ class Testpmd(ProcessDut[TestpmdOptions]):
         # The tester's end of a link comes up only after we are ready.
         argv += ["--disable-link-check", "--no-lsc-interrupt", "--no-flush-rx", "--no-mlockall"]
         on_nic = any(port.kind == "pci" for port in placement.ports)
-        if on_nic and placement.frame_bytes > _STANDARD_FRAME_BYTES:
-            argv += [f"--max-pkt-len={placement.frame_bytes + 4}"]
+        if on_nic and placement.frame_bytes > STANDARD_FRAME_BYTES:
+            argv += [f"--max-pkt-len={placement.frame_bytes + FCS_BYTES}"]
         for number, mac in zip(port_numbers(placement), self.next_hop_macs, strict=True):
             argv += [f"--eth-peer={number},{mac}"]
         process = self.spawn("testpmd", argv + self.options.args)

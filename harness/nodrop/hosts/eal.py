@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from nodrop.hosts.placement import Attachment, Placement
 from nodrop.hosts.rings import buffer_bytes, descriptors
 
+STANDARD_FRAME_BYTES = 1514
+
 # The driver does not count what overflows this ring, so it has to ride out any stall.
 _PACKET_RING_BYTES = 2**25
 _BASE_MEMORY_MB = 128

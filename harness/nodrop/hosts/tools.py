@@ -5,22 +5,24 @@ from functools import cache
 from nodrop.errors import LabFault
 from nodrop.hosts.machine import Machine
 
+_LOCATE = """
+PATH=$PATH:/usr/sbin:/sbin
+for name; do path=$(command -v "$name") && [ -x "$path" ] && echo "$path" && break; done
+"""
+
 
 @cache
 def locate(machine: Machine, *names: str) -> str | None:
     """The path of the first of these that can be run. A user's PATH often lacks sbin."""
-    script = 'PATH=$PATH:/usr/sbin:/sbin; for name; do command -v "$name" && break; done'
-    return machine.host.run(["sh", "-c", script, "sh", *names], check=False).stdout.strip() or None
+    return machine.host.run(["sh", "-c", _LOCATE, "sh", *names], check=False).stdout.strip() or None
 
 
-def not_installed(machine: Machine, what: str, packages: str) -> LabFault:
-    return LabFault(
-        f"{machine.host.name} has no {what}. On Debian or Ubuntu, run: "
-        f"sudo apt-get install {packages}"
-    )
+def not_installed(machine: Machine, what: str, packages: str | None) -> LabFault:
+    hint = f". On Debian or Ubuntu, run: sudo apt-get install {packages}" if packages else ""
+    return LabFault(f"{machine.host.name} has no {what}{hint}")
 
 
-def find_tool(machine: Machine, name: str, packages: str) -> str:
+def find_tool(machine: Machine, name: str, packages: str | None) -> str:
     if path := locate(machine, name):
         return path
     raise not_installed(machine, name, packages)

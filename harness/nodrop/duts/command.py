@@ -1,0 +1,209 @@
+"""Any program as the DUT, described in a YAML file."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+)
+
+from nodrop.config.model import Model, first_error
+from nodrop.config.profile import Profile
+from nodrop.config.units import MemoryMb, Seconds
+from nodrop.config.yamlfile import load_yaml
+from nodrop.duts.base import DutCounters, Options
+from nodrop.duts.modes import RouteCount, choose_mode
+from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
+from nodrop.duts.template import Filler, check, read_template
+from nodrop.errors import InputError, LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.leash import Leashed
+from nodrop_results.run import Program
+
+# Waits on a leash of its own, so that `stop` runs even if the harness is killed.
+_RUN_AT_THE_END = "trap 'sh -c \"$1\"; exit' TERM; echo waiting; sleep infinity & wait"
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"not a regular expression: {error}") from error
+    return pattern
+
+
+Script = Annotated[str, AfterValidator(check)]
+Paths = Annotated[
+    list[Path], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class Ready(Model):
+    log: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    command: Script | None = None
+    timeout_s: Seconds = Field(READY_TIMEOUT_S, alias="timeout")
+
+
+class Description(Model):
+    name: str
+    description: str = ""
+    router: bool = False
+    files: Paths = []
+    templates: Paths = []
+    memory_mb: MemoryMb | None = Field(None, alias="memory")
+    main_lcore: bool = True
+    start: Script
+    ready: Ready = Ready()
+    version: Script | None = None
+    counters: Script | None = None
+    stop: Script | None = None
+    reset: Script | None = None
+    reconfigure: Script | None = None
+
+
+class PrintedCounters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    received: NonNegativeInt = 0
+    refused: NonNegativeInt = 0
+    dropped: dict[str, NonNegativeInt] = {}
+
+
+class CommandOptions(Options):
+    file: Path
+    routes: RouteCount | None = None
+
+
+class Command(ProcessDut[CommandOptions]):
+    options_model = CommandOptions
+    summary = "any program, described in a YAML file"
+
+    def __init__(self, options: CommandOptions, profile: Profile) -> None:
+        super().__init__(options, profile)
+        path = options.file.expanduser()
+        self._given = given = load_yaml(path, Description)
+        mode = profile.protocol if given.router else "l2"
+        self._mode = choose_mode("command", profile, mode, options.routes, mode)
+        names = Counter(file.name for file in given.files + given.templates)
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise InputError(f"{path}: two files would be uploaded as {twice[0]}")
+        self._templates = {
+            t.name: read_template(path.parent / t.expanduser()) for t in given.templates
+        }
+        self._files = [path.parent / file.expanduser() for file in given.files]
+        for file in self._files:
+            if not file.is_file() or not os.access(file, os.R_OK):
+                raise InputError(f"{path}: files: cannot read the file {file}")
+
+    @property
+    def routes(self) -> bool:
+        return self._given.router
+
+    @property
+    def function(self) -> str:
+        name = re.sub(r"\W+", "-", self._given.name.lower())
+        return f"{name}-{self._mode.function}" if self.routes else name
+
+    def _shell(self, script: str) -> list[str]:
+        return [
+            "env",
+            "--chdir",
+            self.placement.scratch,
+            "sh",
+            "-c",
+            self._filler.fill(script, shell=True),
+        ]
+
+    def launch(self) -> Program:
+        given, placement = self._given, self.placement
+        self._filler = Filler(
+            placement, self.next_hop_macs, self._mode.routes, given.memory_mb, given.main_lcore
+        )
+        digests = self._upload()
+        # A program that does not pin itself must still keep to the cores that the result names.
+        confine = ["taskset", "--cpu-list", ",".join(map(str, placement.cpus))]
+        process = self.spawn(given.name, confine + self._shell(given.start))
+        if given.stop:
+            *shell, script = self._shell(given.stop)
+            stopper = self.spawn("the stop command", [*shell, _RUN_AT_THE_END, "sh", script])
+            stopper.wait_for_log("^waiting$", READY_TIMEOUT_S)
+        if given.ready.log:
+            process.wait_for_log(given.ready.log, given.ready.timeout_s)
+        if script := given.ready.command or "":
+            self.wait_until(
+                process, lambda: self.succeeds(self._shell(script)), given.ready.timeout_s
+            )
+        if not (given.ready.log or given.ready.command):
+            self._wait_for_sockets(process)
+        dpdk = self.watch_telemetry(forwards_all=False)
+        version = self.run(self._shell(given.version)).strip() if given.version else dpdk
+        config = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return Program(name=given.name, version=version or "", config=config | {"sha256": digests})
+
+    def _wait_for_sockets(self, process: Leashed) -> None:
+        for path in (port.address for port in self.placement.ports if port.listens):
+            self.wait_until(
+                process, partial(self.succeeds, ["test", "-S", path]), self._given.ready.timeout_s
+            )
+
+    def _upload(self) -> dict[str, str]:
+        contents = {file.name: file.read_bytes() for file in self._files}
+        for file in self._files:
+            path = self.put(file.name, contents[file.name])
+            if os.access(file, os.X_OK):
+                self.placement.machine.host.run(["chmod", "+x", path])
+        for name, text in self._templates.items():
+            self.put(name, self._filler.fill(text))
+            contents[name] = text.encode()
+        return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+
+    def counters(self) -> DutCounters | None:
+        if not self._given.counters:
+            return super().counters()
+        text = self.run(self._shell(self._given.counters))
+        try:
+            printed = PrintedCounters.model_validate_json(text)
+        except ValidationError as error:
+            cause = first_error(error)
+            why = ": ".join([*map(str, cause.place), str(cause)])
+            raise LabFault(
+                f"{self._given.name}'s counters must be JSON such as "
+                f'{{"refused": 0, "dropped": {{"cause": 0}}}}: {why}{last_lines(text)}'
+            ) from error
+        return DutCounters(
+            printed.refused, dropped=Counter(printed.dropped), received=printed.received
+        )
+
+    @property
+    def reset_method(self) -> str:
+        return "its reset command" if self._given.reset else super().reset_method
+
+    @property
+    def reset_drops_links(self) -> bool:
+        return not self._given.reset and super().reset_drops_links
+
+    def reset(self) -> None:
+        if self._given.reset:
+            self.run(self._shell(self._given.reset))
+            self.watch_telemetry(forwards_all=False)  # its counters may have started again
+        else:
+            super().reset()
+
+    @property
+    def reconfiguration(self) -> str | None:
+        return "its reconfigure command" if self._given.reconfigure else None
+
+    def reconfigure(self) -> None:
+        assert self._given.reconfigure
+        self.run(self._shell(self._given.reconfigure))

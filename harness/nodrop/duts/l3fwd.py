@@ -1,0 +1,117 @@
+"""DPDK's l3fwd example as the DUT. Distributions ship it as source, so it is built once."""
+
+import hashlib
+from typing import Literal
+
+from nodrop.config.profile import Profile
+from nodrop.config.sizes import FCS_BYTES
+from nodrop.config.topology import Arguments
+from nodrop.duts.base import Options
+from nodrop.duts.modes import RouteCount, choose_mode, prefixes
+from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
+from nodrop.errors import CannotRun, LabFault
+from nodrop.hosts.build import BUILD_TIMEOUT_S, find_build_tools
+from nodrop.hosts.eal import STANDARD_FRAME_BYTES, eal_arguments, plan_buffers, port_numbers
+from nodrop.hosts.tools import find_tool, not_installed
+from nodrop_results.run import Program
+
+EXAMPLES = "/usr/share/dpdk/examples"
+VIRTUAL_PORT_CHANGE = "asks for no receive checksum offload and no RSS, which virtual ports lack"
+
+# Fixed in its source.
+_MAX_ROUTES = {"lpm": 1024, "fib": 65_535}
+_TABLE_MB = 640
+_BUFFER_BYTES = 2048
+
+_EDIT = "s/= RTE_ETH_RX_OFFLOAD_CHECKSUM,/= 0,/; s/= RTE_ETH_MQ_RX_RSS,/= RTE_ETH_MQ_RX_NONE,/"
+_BUILD = """
+set -e
+examples=$1 target=$2 edit=$3
+mkdir -p "${target%/*}"
+work=$(mktemp -d "$target.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cp -r "$examples/l3fwd" "$examples/common" "$work"
+sed -i "$edit" "$work/l3fwd/main.c"
+make -C "$work/l3fwd" shared
+mv "$work/l3fwd/build/l3fwd-shared" "$target"
+"""
+
+
+class L3fwdOptions(Options):
+    mode: Literal["ip4", "ip6"] | None = None
+    routes: RouteCount | None = None
+    lookup: Literal["lpm", "fib"] = "lpm"
+    program: str | None = None
+    args: Arguments = []
+
+
+class L3fwd(ProcessDut[L3fwdOptions]):
+    options_model = L3fwdOptions
+    summary = "DPDK's l3fwd example"
+
+    def __init__(self, options: L3fwdOptions, profile: Profile) -> None:
+        super().__init__(options, profile)
+        self._mode = choose_mode("l3fwd", profile, options.mode, options.routes, profile.protocol)
+        if self._mode.route_count > _MAX_ROUTES[options.lookup]:
+            limits = " and ".join(f"{most} with lookup={key}" for key, most in _MAX_ROUTES.items())
+            raise CannotRun(f"l3fwd cannot hold {self._mode.route_count} routes: at most {limits}")
+
+    @property
+    def routes(self) -> bool:
+        return True
+
+    @property
+    def function(self) -> str:
+        return f"l3fwd-{self._mode.function}"
+
+    def launch(self) -> Program:
+        placement = self.placement
+        if placement.frame_bytes > _BUFFER_BYTES:
+            raise LabFault(f"l3fwd's buffers hold frames of at most {_BUFFER_BYTES + FCS_BYTES} B")
+        virtual = any(port.kind != "pci" for port in placement.ports)
+        given = self.options.program
+        program = find_tool(placement.machine, given, None) if given else self._build(virtual)
+        buffers, numbers = plan_buffers(placement), port_numbers(placement)
+        # It gives every lcore a transmit queue, so an idle main lcore would need one too many.
+        argv = ["stdbuf", "-oL", program]
+        argv += [*eal_arguments(placement, buffers.memory_mb + _TABLE_MB, main_lcore=False), "--"]
+        queues = [f"({port},{n},{n})" for port in numbers for n in range(len(placement.cpus))]
+        argv += ["-p", "3", "-P", f"--config={','.join(queues)}", f"--lookup={self.options.lookup}"]
+        argv += [f"--rx-queue-size={buffers.rx_descriptors}"]
+        argv += [f"--tx-queue-size={buffers.tx_descriptors}", *self._rule_files(numbers)]
+        argv += [
+            f"--eth-dest={n},{mac}" for n, mac in zip(numbers, self.next_hop_macs, strict=True)
+        ]
+        if virtual:
+            argv += ["--parse-ptype"]
+        elif placement.frame_bytes > STANDARD_FRAME_BYTES:
+            argv += [f"--max-pkt-len={placement.frame_bytes + FCS_BYTES}"]
+        # It goes on to wait for its links, which come up when the tester starts.
+        process = self.spawn("l3fwd", argv + self.options.args)
+        process.wait_for_log("^Checking link status", READY_TIMEOUT_S)
+        result = Program(name="l3fwd", version=self.watch_telemetry(forwards_all=True) or "")
+        if virtual and not given:
+            result.config["source_change"] = VIRTUAL_PORT_CHANGE
+        return result
+
+    def _rule_files(self, numbers: list[int]) -> list[str]:
+        """It reads neither file unless each has a route."""
+        rules = {"ip4": "R192.0.2.0/24 0\n", "ip6": "R2001:db8::/64 0\n"}
+        rules[self._mode.name] = "".join(
+            f"R{prefix} {numbers[routes.port]}\n"
+            for routes in self._mode.routes
+            for prefix in prefixes(routes)
+        )
+        return [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
+
+    def _build(self, virtual: bool) -> str:
+        machine, host = self.placement.machine, self.placement.machine.host
+        if host.run(["test", "-d", f"{EXAMPLES}/l3fwd"], check=False).status != 0:
+            raise not_installed(machine, "source of l3fwd", "dpdk-doc")
+        edit = _EDIT if virtual else ""
+        key = hashlib.sha256((find_build_tools(machine) + edit).encode()).hexdigest()[:12]
+        target = f"{host.cache_folder}/l3fwd-{key}"
+        if host.run(["test", "-x", target], check=False).status != 0:
+            machine.progress.note(f"Building l3fwd for {host.name}, once")
+            host.run(["sh", "-c", _BUILD, "sh", EXAMPLES, target, edit], timeout_s=BUILD_TIMEOUT_S)
+        return target

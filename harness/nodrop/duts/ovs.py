@@ -1,0 +1,168 @@
+"""Open vSwitch with DPDK as the DUT: a private instance, with its own database and sockets."""
+
+import re
+import shlex
+from collections import Counter
+from typing import Literal
+
+from nodrop.duts.base import DutCounters, Options
+from nodrop.duts.isolation import isolate
+from nodrop.duts.process import ProcessDut
+from nodrop.errors import LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.eal import STANDARD_FRAME_BYTES, device_string, memory_arguments
+from nodrop.hosts.rings import descriptors
+from nodrop.hosts.tools import locate, not_installed
+from nodrop_results.run import Program
+
+BRIDGE = "nodrop"
+ADDED_FLOWS = 1000
+
+_MAX_DESCRIPTORS = 4096
+_MAX_MACS = 1_000_000
+_PORT_STATISTICS = re.compile(
+    r"port \d+: (\S+) .*\n\s*RX packets:(\S+) errors:(\S+) dropped:(\S+).*\n"
+    r"\s*TX packets:\S+ errors:(\S+) dropped:(\S+)"
+)
+
+
+class OvsOptions(Options):
+    mode: Literal["l2xc", "l2bd"] = "l2xc"
+    prefix: str = "/usr"
+    """Where it is installed, on the SUT."""
+
+
+class Ovs(ProcessDut[OvsOptions]):
+    options_model = OvsOptions
+    summary = "Open vSwitch with DPDK, as a cross-connect or a learning switch"
+    port_kinds = ("pci", "interface", "vhost", "veth")
+    _reconfigurations = 0
+
+    @property
+    def function(self) -> str:
+        return f"ovs-{self.options.mode}base"
+
+    def _command(self, tool: str, *arguments: str) -> list[str]:
+        prefix, machine = self.options.prefix, self.placement.machine
+        # Debian keeps the build with DPDK beside the one without.
+        places = [f"lib/openvswitch-switch-dpdk/{tool}-dpdk", f"sbin/{tool}", f"bin/{tool}"]
+        path = locate(machine, *(f"{prefix}/{place}" for place in places))
+        if not path:
+            raise not_installed(machine, f"{tool} under {prefix}", "openvswitch-switch-dpdk")
+        folders = [
+            f"OVS_{name}DIR={self.placement.scratch}" for name in ("RUN", "LOG", "DB", "SYSCONF")
+        ]
+        return ["env", *folders, path, *arguments]
+
+    def _tool(self, tool: str, *arguments: str) -> str:
+        return self.run(self._command(tool, *arguments))
+
+    def launch(self) -> Program:
+        versions = self._tool("ovs-vswitchd", "--version").splitlines()
+        if not any(line.startswith("DPDK") for line in versions):
+            raise not_installed(self.placement.machine, "OVS with DPDK", "openvswitch-switch-dpdk")
+        # It makes tap devices, which would outlive it and clash with those of a system's OVS.
+        self.placement = isolate(self.placement, self.cleanup)
+        self._start_database()
+        self._switch = self.spawn("ovs-vswitchd", self._command("ovs-vswitchd", "--pidfile"))
+        self._tool("ovs-vsctl", "--no-wait", *self._bridge())
+        self.wait_until(
+            self._switch, lambda: self.succeeds(self._command("ovs-ofctl", "show", BRIDGE))
+        )
+        if errors := self._tool(
+            "ovs-vsctl", "--bare", "--columns=error", "list", "Interface"
+        ).strip():
+            raise LabFault(f"{self._switch.name}: {errors}{last_lines(self._switch.log)}")
+        learns = self.options.mode == "l2bd"
+        self._add_flows(
+            ["actions=NORMAL"] if learns else ["in_port=1,actions=2", "in_port=2,actions=1"]
+        )
+        return Program(name="ovs", version=f"{versions[0].split()[-1]}, {versions[-1]}")
+
+    def _start_database(self) -> None:
+        placement, database = self.placement, f"{self.placement.scratch}/conf.db"
+        self.run(["rm", "-f", database])
+        schema = f"{self.options.prefix}/share/openvswitch/vswitch.ovsschema"
+        self._tool("ovsdb-tool", "create", database, schema)
+        server = self.spawn(
+            "ovsdb-server", self._command("ovsdb-server", database, "--remote=punix:db.sock")
+        )
+        self.wait_until(
+            server, lambda: self.succeeds(self._command("ovs-vsctl", "--no-wait", "init"))
+        )
+        # Each port has a pool of its own, of some 20,000 buffers.
+        memory_mb = (
+            128 + len(placement.ports) * 40 * (max(2048, placement.frame_bytes) + 1024) // 1000
+        )
+        eal = memory_arguments(placement, memory_mb)
+        eal += ["--legacy-mem", "--single-file-segments"] * ("--no-huge" in eal)
+        eal += [
+            f"--allow={device_string(placement, i)}"
+            for i, p in enumerate(placement.ports)
+            if p.kind == "pci"
+        ]
+        settings = {
+            "dpdk-init": "true",
+            "dpdk-extra": shlex.join(eal + placement.node.extra_args),
+            "dpdk-lcore-mask": f"{1 << placement.main_cpus[0]:x}",
+            "pmd-cpu-mask": f"{sum(1 << cpu for cpu in placement.cpus):x}",
+            "per-port-memory": "true",
+        }
+        pairs = [f'other_config:{key}="{value}"' for key, value in settings.items()]
+        self._tool("ovs-vsctl", "--no-wait", "set", "Open_vSwitch", ".", *pairs)
+
+    def _port_name(self, index: int) -> str:
+        """OVS names a vhost-user socket after its port, in its run folder."""
+        port = self.placement.ports[index]
+        return port.address.rpartition("/")[2] if port.listens else f"dpdk{index}"
+
+    def _bridge(self) -> list[str]:
+        placement = self.placement
+        macs = min(_MAX_MACS, max(8192, 4 * self.profile.flows))
+        argv = ["add-br", BRIDGE, "--", "set", "Bridge", BRIDGE, "datapath_type=netdev"]
+        argv += ["fail_mode=secure", f"other_config:mac-table-size={macs}"]
+        for index, port in enumerate(placement.ports):
+            name = self._port_name(index)
+            argv += ["--", "add-port", BRIDGE, name, "--", "set", "Interface", name]
+            argv += [f"ofport_request={index + 1}"]
+            if placement.frame_bytes > STANDARD_FRAME_BYTES:
+                argv += [f"mtu_request={1500 + placement.frame_bytes - STANDARD_FRAME_BYTES}"]
+            if port.listens:
+                argv += ["type=dpdkvhostuser"]
+                continue
+            rx, tx = (min(size, _MAX_DESCRIPTORS) for size in descriptors(placement, port))
+            argv += ["type=dpdk", f'options:dpdk-devargs="{device_string(placement, index)}"']
+            argv += [f"options:n_rxq={len(placement.cpus)}"]
+            argv += [f"options:n_rxq_desc={rx}", f"options:n_txq_desc={tx}"]
+        return argv
+
+    def _add_flows(self, flows: list[str]) -> None:
+        self._tool("ovs-ofctl", "add-flows", BRIDGE, self.put("flows", "\n".join(flows) + "\n"))
+
+    def counters(self) -> DutCounters:
+        """From the datapath: the database's copy is seconds old."""
+        text = self._tool("ovs-appctl", "dpctl/show", "--statistics")
+        lost = sum(map(int, re.findall(r"lookups: .* lost:(\d+)", text)))
+        counters = DutCounters(dropped=Counter(upcall_lost=lost))
+        found = {name: values for name, *values in _PORT_STATISTICS.findall(text)}
+        for index in range(len(self.placement.ports)):
+            received, rx_errors, missed, tx_errors, unsent = (
+                0 if value == "?" else int(value) for value in found[self._port_name(index)]
+            )
+            errors = Counter(rx_errors=rx_errors, tx_errors=tx_errors)
+            counters += DutCounters(missed, dropped=errors, received=received)
+            counters = counters.count_full_ring(self.placement, index, unsent)
+        return counters
+
+    @property
+    def reconfiguration(self) -> str:
+        return f"adding {ADDED_FLOWS} flows"
+
+    def reconfigure(self) -> None:
+        """They match an EtherType for experiments, so never a test frame."""
+        first = self._reconfigurations * ADDED_FLOWS
+        macs = [(2 << 40 | first + n).to_bytes(6).hex(":") for n in range(ADDED_FLOWS)]
+        self._add_flows(
+            [f"priority=40000,dl_type=0x88b5,dl_dst={mac},actions=drop" for mac in macs]
+        )
+        self._reconfigurations += 1

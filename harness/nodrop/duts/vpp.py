@@ -1,0 +1,146 @@
+"""FD.io VPP as the DUT: a private instance, driven through its CLI."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from nodrop.config.profile import Profile
+from nodrop.duts.base import DutCounters, Options
+from nodrop.duts.isolation import isolate
+from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode
+from nodrop.duts.process import ProcessDut
+from nodrop.duts.template import Filler, read_template
+from nodrop.duts.vpp_config import (
+    SIDES,
+    control_sections,
+    create_port,
+    mode_commands,
+    route_command,
+    startup_sections,
+)
+from nodrop.errors import LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.placement import Placement
+from nodrop.hosts.tools import locate
+from nodrop_results.run import Program
+
+CONFIGURE_TIMEOUT_S = 900
+
+# A row of `show errors`: count, node, reason, severity.
+_ERROR_ROW = re.compile(r"^ *(\d+) +(\S+) +(.+?) +error *$", re.MULTILINE)
+_FULL_RING = ("no free tx slots", "no available descriptors", "Tx packet drops", "ring overrun")
+# Its older nodes give every counter the severity "error".
+_NOT_DROPS = re.compile(
+    r"^(L2 \w+ packets|L2 learn misses|L2 learn hit updates|no error|total received block"
+    r"|timed out block|full rx queue.*|good packets.*|.*sent|.*received)$"
+)
+
+
+class VppOptions(Options):
+    mode: Literal["l2xc", "l2bd", "ip4", "ip6", "none"] | None = None
+    routes: RouteCount | None = None
+    prefix: str = "/usr"
+    """Where it is installed, on the SUT."""
+    startup: Path | None = None
+    commands: Path | None = None
+
+
+class Vpp(ProcessDut[VppOptions]):
+    options_model = VppOptions
+    summary = "FD.io VPP, with its own modes or your start-up file and CLI commands"
+
+    def __init__(self, options: VppOptions, profile: Profile) -> None:
+        super().__init__(options, profile)
+        self._mode = choose_mode("vpp", profile, options.mode, options.routes, "l2xc")
+        self._startup = read_template(options.startup) if options.startup else None
+        self._commands = read_template(options.commands) if options.commands else None
+        self._reconfigurations = 0
+
+    @property
+    def routes(self) -> bool:
+        return bool(self._mode.routes)
+
+    @property
+    def function(self) -> str:
+        own = [self._mode.function] * (self._mode.name != "none")
+        users = [self.options.commands.stem] if self.options.commands else []
+        return "-".join(["vpp", *own, *users])
+
+    def _program(self, name: str) -> str:
+        machine = self.placement.machine
+        if path := locate(machine, f"{self.options.prefix}/bin/{name}"):
+            return path
+        raise LabFault(
+            f"{machine.host.name} has no {self.options.prefix}/bin/{name}. Give vpp:prefix=FOLDER, "
+            "or add FD.io's package repository and run: "
+            "sudo apt-get install vpp vpp-plugin-core vpp-plugin-dpdk"
+        )
+
+    def _cli(self, command: str) -> list[str]:
+        return [self._program("vppctl"), "-s", f"{self.placement.scratch}/cli.sock", command]
+
+    def _execute(self, lines: list[str]) -> str:
+        """vppctl succeeds whatever happens, but `exec` names the line that stopped it."""
+        script = self.put("commands.vpp", "\n".join(lines) + "\n")
+        output = self.run(self._cli(f"exec {script}"), CONFIGURE_TIMEOUT_S).replace("\r", "")
+        self.check_alive()
+        if "CLI line error" in output:
+            raise LabFault(f"VPP refused a command{last_lines(output)}")
+        return output
+
+    def launch(self) -> Program:
+        program = self._program("vpp")
+        # The drivers of some NICs need the host's view of the network.
+        if all(port.kind != "pci" for port in self.placement.ports):
+            self.placement = isolate(self.placement, self.cleanup)
+        placement = self.placement
+        filler = Filler(placement, self.next_hop_macs, self._mode.routes)
+        if self._startup:
+            startup = filler.fill(self._startup)
+        else:
+            startup = startup_sections(placement, self.profile, self._mode)
+        file = self.put("startup.conf", f"{startup}\n{control_sections(placement)}")
+        # If it crashes, it leaves its API segments behind.
+        segments = f"{placement.scratch.rpartition('/')[2]}-*"
+        remove = ["find", "/dev/shm", "-maxdepth", "1", "-name", segments, "-delete"]
+        placement.machine.defer(
+            placement.machine.host.as_root(remove) if placement.needs_root else remove
+        )
+        process = self.spawn("vpp", [program, "-c", file])
+        self.wait_until(process, lambda: self.succeeds(self._cli("show version")))
+        ports = [line for index in range(len(SIDES)) for line in create_port(placement, index)]
+        self._execute(ports + mode_commands(self._mode, self.next_hop_macs))
+        if self._commands:
+            self._execute([filler.fill(self._commands)])
+        texts = {"mode": self._mode.name, "startup": self._startup, "commands": self._commands}
+        version = self._execute(["show version"]).split()[1]
+        return Program(name="vpp", version=version, config={k: v for k, v in texts.items() if v})
+
+    def counters(self) -> DutCounters:
+        output = self.run(
+            self._cli("exec " + self.put("counters.vpp", "show interface west east\nshow errors\n"))
+        )
+        return read_counters(output.replace("\r", ""), self.placement)
+
+    @property
+    def reconfiguration(self) -> str | None:
+        return f"adding {ADDED_ROUTES} routes" if self.routes else None
+
+    def reconfigure(self) -> None:
+        self._execute([route_command(self._mode, self._mode.spare_routes(self._reconfigurations))])
+        self._reconfigurations += 1
+
+
+def read_counters(output: str, placement: Placement) -> DutCounters:
+    def total(name: str) -> int:
+        return sum(map(int, re.findall(rf" {name} +(\d+) *$", output, re.MULTILINE)))
+
+    counters = DutCounters(total("rx-miss"), received=total("rx packets"))
+    for count, node, reason in _ERROR_ROW.findall(output):
+        side = node.removesuffix("-tx")
+        if side in SIDES and any(words in reason for words in _FULL_RING):
+            counters = counters.count_full_ring(placement, SIDES.index(side), int(count))
+        elif not _NOT_DROPS.match(reason):
+            counters += DutCounters(dropped=Counter({f"{node}: {reason}": int(count)}))
+    return counters

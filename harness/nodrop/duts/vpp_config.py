@@ -1,0 +1,131 @@
+"""What VPP is told: its start-up file, and the CLI commands of each mode."""
+
+from nodrop.config.profile import Profile
+from nodrop.duts.modes import Mode
+from nodrop.duts.routes import Routes
+from nodrop.errors import LabFault
+from nodrop.hosts.placement import Placement
+from nodrop.hosts.rings import buffer_bytes, descriptors
+
+SIDES = ("west", "east")
+
+_BASE_HEAP_MB = 512
+# A route has an entry, a load balance and counters for each thread; vectors grow by half.
+_HEAP_BYTES_PER_ROUTE = 1024
+_STATS_BYTES_PER_ROUTE_AND_THREAD = 96
+_BASE_STATS_MB = 64
+_SPARE_BUFFERS = 16384
+
+
+def control_sections(placement: Placement) -> str:
+    """Keeps this instance apart from any other. VPP merges a section that is given twice."""
+    scratch = placement.scratch
+    return (
+        f"unix {{ nodaemon nosyslog cli-no-pager runtime-dir {scratch} "
+        f"cli-listen {scratch}/cli.sock }}\n"
+        f"api-segment {{ prefix {scratch.rpartition('/')[2]} }}\n"
+    )
+
+
+def startup_sections(placement: Placement, profile: Profile, mode: Mode) -> str:
+    """Heap, buffers and tables, sized for the test."""
+    workers = len(placement.cpus)
+    nics = [
+        (side, port)
+        for side, port in zip(SIDES, placement.ports, strict=True)
+        if port.kind == "pci"
+    ]
+    page = "default-hugepage" if nics else "4k"
+    entries = mode.route_count + 2 * profile.flows * (mode.name == "l2bd")
+    heap_mb = placement.node.memory_mb or _BASE_HEAP_MB + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
+    stats_bytes = mode.route_count * (workers + 1) * _STATS_BYTES_PER_ROUTE_AND_THREAD
+    buffers = _SPARE_BUFFERS + workers * sum(sum(descriptors(placement, p)) for _, p in nics)
+    buckets = 1 << max(16, (entries // 2).bit_length())
+    lines = [
+        _cpu_section(placement),
+        f"memory {{ main-heap-size {heap_mb}M main-heap-page-size {page} }}",
+        f"statseg {{ size {_BASE_STATS_MB + (stats_bytes >> 20)}M }}",
+        f"buffers {{ buffers-per-numa {buffers} page-size {page} "
+        f"default data-size {max(2048, buffer_bytes(placement))} }}",
+    ]
+    if mode.name == "ip6":
+        lines += [f"ip6 {{ hash-buckets {buckets} heap-size {64 + (entries * 256 >> 20)}M }}"]
+    if mode.name == "l2bd":
+        lines += [
+            f"l2fib {{ num-buckets {buckets} }}",
+            f"l2learn {{ limit {2 * buckets + entries} }}",
+        ]
+    devices = []
+    for side, port in nics:
+        rx, tx = descriptors(placement, port)
+        devargs = f" devargs {port.config.devargs}" if port.config.devargs else ""
+        devices += [
+            f"dev {port.address} {{ name {side} num-rx-queues {workers} "
+            f"num-rx-desc {rx} num-tx-desc {tx}{devargs} }}"
+        ]
+    # Left on without a list of devices, the plugin would take every NIC that is down.
+    off = "plugins { plugin dpdk_plugin.so { disable } }"
+    lines += [f"dpdk {{ {' '.join(devices)} }}" if devices else off]
+    return "\n".join([*lines, " ".join(placement.node.extra_args), ""])
+
+
+def _cpu_section(placement: Placement) -> str:
+    """Where there is no core to spare for the main thread, it forwards as the only worker."""
+    has_spare = not set(placement.main_cpus) & set(placement.cpus)
+    if len(placement.cpus) == 1 and not has_spare:
+        return f"cpu {{ main-core {placement.cpus[0]} }}"
+    main = [cpu for cpu in placement.main_cpus if cpu not in placement.cpus]
+    if not main:
+        raise LabFault("VPP needs a core for its main thread, beside those of its workers")
+    return f"cpu {{ main-core {main[0]} corelist-workers {','.join(map(str, placement.cpus))} }}"
+
+
+def create_port(placement: Placement, index: int) -> list[str]:
+    """Whatever its kind, the interface ends up with the name west or east."""
+    port, queues = placement.ports[index], len(placement.cpus)
+    if port.kind == "memif":
+        slots = descriptors(placement, port)[0]
+        return [
+            f"create memif socket id {index + 1} filename {port.address}",
+            f"create interface memif id 0 socket-id {index + 1} hw-addr {port.mac} "
+            f"ring-size {slots} buffer-size {buffer_bytes(placement)} "
+            f"{'master' if port.listens else 'slave'} rx-queues {queues} tx-queues {queues}",
+            f"set interface name memif{index + 1}/0 {SIDES[index]}",
+        ]
+    if port.kind == "vhost":
+        if not port.listens:
+            raise LabFault(
+                f"VPP can be only the listening end of vhost-user link {port.config.link}"
+            )
+        return [
+            f"create vhost-user socket {port.address} server hwaddr {port.mac} renumber {index}",
+            f"set interface name VirtualEthernet0/0/{index} {SIDES[index]}",
+        ]
+    if port.kind == "interface":
+        # Version 3 of the ring holds frames back until a block is full.
+        return [
+            f"create host-interface v2 name {port.address} num-rx-queues {queues} "
+            f"num-tx-queues {queues} hw-addr {port.mac} cksum-gso-disable",
+            f"set interface name host-{port.address} {SIDES[index]}",
+            f"set interface rx-mode {SIDES[index]} polling",
+        ]
+    return [f"set interface mac address {SIDES[index]} {port.mac}"]
+
+
+def mode_commands(mode: Mode, next_hop_macs: tuple[str, str]) -> list[str]:
+    lines = [f"set interface state {side} up" for side in SIDES]
+    if mode.name == "l2xc":
+        lines += ["set interface l2 xconnect west east", "set interface l2 xconnect east west"]
+    if mode.name == "l2bd":
+        lines += [f"set interface l2 bridge {side} 1" for side in SIDES]
+    for index, side in enumerate(SIDES if mode.routes else ()):
+        own, next_hop = mode.link_addresses(index)
+        lines += [f"set interface ip address {side} {own}"]
+        lines += [f"set ip neighbor {side} {next_hop} {next_hop_macs[index]} static"]
+        lines += [f"ip6 nd {side} ra-suppress"] * (mode.name == "ip6")
+    return lines + [route_command(mode, routes) for routes in mode.routes]
+
+
+def route_command(mode: Mode, routes: Routes) -> str:
+    via = f"{mode.link_addresses(routes.port)[1]} {SIDES[routes.port]}"
+    return f"ip route add count {routes.count} {routes.first}/{routes.length} via {via}"
