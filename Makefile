@@ -20,7 +20,8 @@ define install_packages
 		apt-get install -y -qq --no-install-recommends $$missing >/dev/null; }
 endef
 
-.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp bench nightly clean
+.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp bench nightly \
+	schema clean
 .NOTPARALLEL:
 
 run: setup
@@ -70,6 +71,10 @@ test-vpp: setup-dev
 bench: setup-dev
 	@set -e; for script in $(filter-out $(wildcard */bench/_*),$(wildcard */bench/*$(ONLY)*.py)); do \
 		echo "== $$script"; $(BIN)/python $$script; done
+
+schema: setup
+	$(BIN)/python -c 'from nodrop_results.store import run_schema; print(run_schema())' \
+		> docs/run.schema.json
 
 clean:
 	rm -rf .venv .cache .tox

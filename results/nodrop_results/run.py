@@ -125,7 +125,7 @@ class Trial(Record):
     @property
     def forwarded_pps(self) -> float:
         offered_pps = self.sent / self.duration_s if self.offered_pps is None else self.offered_pps
-        return offered_pps * (1 - self.loss_ratio)
+        return offered_pps - offered_pps * self.lost / (self.sent or 1)
 
 
 class SearchGoal(Record):

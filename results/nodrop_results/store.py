@@ -1,12 +1,14 @@
-"""A run on disk: a folder with the document and a journal of its trials.
+"""A run on disk: a folder with the document, its schema and a journal of its trials.
 
 `run.json` is replaced whole, so it is never half written. `trials.jsonl` gains a line as each
 trial ends, and holds the trials of a result that `run.json` does not have in full yet.
 """
 
+import json
 import os
 import secrets
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -15,6 +17,7 @@ from nodrop_results.run import Run, Trial
 
 DOCUMENT = "run.json"
 JOURNAL = "trials.jsonl"
+SCHEMA = "run.schema.json"
 
 
 class RunError(Exception):
@@ -24,6 +27,13 @@ class RunError(Exception):
 class _JournalLine(BaseModel):
     result: int
     trial: Trial
+
+
+@cache
+def run_schema() -> str:
+    """The JSON Schema of the document."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Run.model_json_schema(), indent=1)
 
 
 def load_run(path: str | Path) -> Run:
@@ -82,6 +92,7 @@ class RunWriter:
         folder.mkdir(parents=True)
         writer = cls(folder, run)
         writer.save()
+        writer._write(folder / SCHEMA, "w", run_schema())
         return writer
 
     def save(self) -> None:

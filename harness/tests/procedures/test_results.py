@@ -1,0 +1,100 @@
+"""Rates, limits and frame sizes, on the simulated test bed."""
+
+from dataclasses import replace
+
+import pytest
+
+from nodrop import InputError
+from nodrop.cli.table import print_run
+
+
+@pytest.mark.parametrize("search", ["mlr", "binary"])
+def test_ndr_pdr_mrr_and_latency_of_a_known_dut(simulate, search):
+    result = simulate("ndrpdr", search=search)
+    assert 8e6 * 0.995 <= result.ndr.pps <= result.pdr.pps <= 8e6 == result.mrr.pps
+    assert {rate.limited_by for rate in result.rates.values()} == {"dut"}
+    assert (result.pdr.goal.loss_ratio, result.pdr.goal.duration_sum_s) == (0.005, 21)
+    loads = {latency.percent_of_pdr: latency.load_pps for latency in result.latency}
+    shares = {percent: result.pdr.pps * percent / 100 for percent in (10, 50, 90)}
+    assert loads == pytest.approx({0: 18000} | shares)
+
+
+def test_every_goal_attribute_has_a_flag(simulate):
+    flags = {"loss_ratio": "1%", "exceed_ratio": "10%", "final_trial": "2s", "width": "1%"}
+    goal = simulate("ndrpdr", duration_sum="8s", initial_trial="500ms", **flags).pdr.goal
+    assert list(goal.model_dump().values()) == [0.01, 0.1, 2, 8, 0.01, 0.5]
+
+
+def test_a_perfect_dut_reaches_the_line_rate_exactly(simulate):
+    result = simulate("ndrpdr", "50Mpps", profile="ip4-one-way")
+    assert {(r.pps, r.limited_by) for r in result.rates.values()} == {(14_880_952, "line_rate")}
+
+
+def test_the_maximum_load_is_named_as_the_limit(simulate):
+    result = simulate("ndrpdr", max_load="10%")
+    assert {rate.limited_by for rate in result.rates.values()} == {"max_load"}
+
+
+def test_imix_has_its_mean_size_and_line_rate(simulate_run, capsys):
+    run = simulate_run("mrr", frame_size="IMIX", profile="ip4-one-way")
+    assert run.results[0].mean_frame_size == pytest.approx(353.83, abs=0.005)
+    assert run.results[0].line_rate_pps == 3_343_736
+    print_run(run)
+    assert "64/570/1518 B at 7:4:1" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_size_that_cannot_be_sent_is_refused_before_any_traffic(simulate, topology, tmp_path):
+    with pytest.raises(InputError, match="need 74 B"):
+        simulate("mrr", profile="ip6", frame_size=64)
+    with pytest.raises(InputError, match="MTU of 1500 allows 1518 B"):
+        simulate("mrr", topology=topology(port="mtu: 1500"), frame_size="64,1519")
+    assert not (tmp_path / "runs").exists()
+
+
+def test_loss_at_the_minimum_load_is_irregular(simulate):
+    result = simulate("ndrpdr", dut="reference:capacity=5Mpps,loss=2%")
+    for rate in (result.ndr, result.pdr):
+        assert (rate.pps, rate.regular) == (None, False)
+        assert "minimum load" in rate.reason
+    assert result.latency == []
+
+
+def test_a_dead_direction_is_a_fault_and_the_batch_goes_on(simulate_run, tamper):
+    seen = []
+
+    def first_dut_is_deaf(counts, plan):
+        seen.append(plan)
+        west, east = counts.directions
+        return replace(
+            counts, directions=(west, replace(east, received=east.sent * bool(seen[1:])))
+        )
+
+    tamper(first_dut_is_deaf)
+    dead, alive = simulate_run("mrr", "50Mpps", repeat=2).results
+    assert (dead.mrr, alive.fault) == (None, None)
+    assert "no frame returned east-west" in dead.fault.message
+
+
+def test_rare_bursts_are_shown_and_not_passed_off_as_rfc_2544(simulate_run, tamper, shift, capsys):
+    tamper(lambda c, plan: shift(c, received=-20) if plan.number % 7 == 0 else c)
+    print_run(simulate_run("ndrpdr"))
+    text = " ".join(capsys.readouterr().out.split())
+    assert "trials at or below NDR lost frames" in text
+    assert "This is not RFC 2544 throughput" in text
+
+
+def test_a_soak_finds_the_knee(simulate):
+    soak = simulate("soak", dut="simulated:model=knee,capacity=10Mpps", duration="5min").soak
+    # Where 50,000 * ln(1 + exp((load - 10e6) / 50,000)) is 1e-7 of the load.
+    assert soak.pps == pytest.approx(9.456e6, rel=0.005)
+    assert soak.lower_pps < soak.pps < soak.upper_pps
+    assert (soak.limited_by, soak.model_fits) == ("dut", True)
+
+
+def test_one_huge_early_loss_gives_no_narrow_wrong_soak(simulate, tamper, shift):
+    tamper(lambda c, plan: shift(c, received=-plan.frames // 3) if plan.number == 12 else c)
+    result = simulate("soak", dut="simulated:model=knee,capacity=10Mpps", duration="5min")
+    assert result.trials[11].purpose == "search"
+    soak = result.soak
+    recovered = soak.lower_pps * 0.99 < 9.456e6 < soak.upper_pps * 1.01
+    assert recovered or (not soak.model_fits and "do not trust" in " ".join(result.warnings))

@@ -1,0 +1,130 @@
+"""A run survives a crash and a full disk, and carries on without repeating a trial."""
+
+import os
+import random
+import resource
+import signal
+import sys
+
+import pytest
+
+import nodrop
+from nodrop import InputError, LabFault, Progress
+from nodrop_results import load_run
+
+FLAGS = {"topology": "simulated", "dut": "simulated:model=stalls", "frame_size": "64,imix"}
+
+
+def in_child(work):
+    """Returns how the child ended. A fork spares each of many children the imports."""
+    if (pid := os.fork()) == 0:
+        status = 1
+        try:
+            status = work() or 0
+        finally:
+            os._exit(status)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+class Watcher(Progress):
+    """Notes each trial that it is told of, outside the run, and dies a given way further on."""
+
+    def __init__(self, log, trials=None, calls=0):
+        self.log, self.trials, self.calls = log, trials, calls
+
+    def trial(self, result, trial):
+        with self.log.open("a") as file:
+            file.write(".")
+        if self.trials == self.log.stat().st_size:
+            sys.setprofile(self.count_call)
+
+    def count_call(self, *_):
+        self.calls -= 1
+        if self.calls < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def count_trials(run):
+    return sum(len(result.trials) for result in run.results)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return nodrop.measure("ndrpdr", out=tmp_path_factory.mktemp("unbroken"), **FLAGS)
+
+
+@pytest.fixture
+def interrupt(tmp_path):
+    def run(test="ndrpdr", after=25, **flags):
+        watcher = Watcher(tmp_path / "log", after)
+        out = tmp_path / "runs"
+        ended = in_child(lambda: nodrop.measure(test, out=out, progress=watcher, **FLAGS | flags))
+        assert ended == -signal.SIGKILL
+        (folder,) = out.iterdir()
+        return folder
+
+    return run
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_kill_and_resume_gives_the_unbroken_result(unbroken, tmp_path, seed):
+    chance, log, out = random.Random(seed), tmp_path / "log", tmp_path / "runs"
+    watcher = Watcher(log, chance.randrange(1, count_trials(unbroken) - 8), chance.randrange(3000))
+    ended = in_child(lambda: nodrop.measure("ndrpdr", out=out, progress=watcher, **FLAGS))
+    assert ended == -signal.SIGKILL
+
+    (folder,) = out.iterdir()
+    stored, finished = count_trials(load_run(folder)), log.stat().st_size
+    assert stored >= finished
+    resumed = nodrop.resume(folder, progress=Watcher(log))
+    assert log.stat().st_size - finished == count_trials(unbroken) - stored
+    assert resumed.results == unbroken.results == load_run(folder).results
+
+
+@pytest.mark.parametrize(
+    ("test", "flags"),
+    [("rfc2544", {"trials": 2}), ("reconf", {}), ("soak", {"duration": "2min"})],
+)
+def test_every_procedure_resumes(interrupt, tmp_path, test, flags):
+    whole = nodrop.measure(test, out=tmp_path / "whole", **FLAGS | flags)
+    folder = interrupt(test, len(whole.results[0].trials) - 2, **flags)
+    assert nodrop.resume(folder).results == whole.results
+
+
+def test_a_half_written_line_is_left_out(interrupt, unbroken):
+    folder = interrupt()
+    with (folder / "trials.jsonl").open("a") as journal:
+        journal.write('{"result": 0, "trial": {"load_p')
+    assert count_trials(load_run(folder)) == 25
+    assert nodrop.resume(folder).results == unbroken.results
+
+
+@pytest.mark.parametrize("more_bytes", [0, 700, 30_000])
+def test_a_full_disk_leaves_the_run_readable(interrupt, unbroken, more_bytes):
+    folder = interrupt()
+    room = (folder / "trials.jsonl").stat().st_size + more_bytes
+
+    def resume_without_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        with pytest.raises(LabFault, match="What was stored is safe"):
+            nodrop.resume(folder)
+
+    assert in_child(resume_without_room) == 0
+    assert count_trials(load_run(folder)) >= 25
+    assert nodrop.resume(folder).results == unbroken.results
+
+
+def test_a_changed_topology_is_refused(interrupt, topology):
+    folder = interrupt(topology=topology())
+    topology("shortfall: 1%")
+    with pytest.raises(InputError, match=r"topology .* has changed"):
+        nodrop.resume(folder)
+
+
+def test_a_changed_dut_is_refused_and_nothing_is_lost(interrupt):
+    document = interrupt() / "run.json"
+    before = document.read_text().replace('"version": ""', '"version": "0.9"')
+    document.write_text(before)
+    with pytest.raises(InputError, match="the DUT has changed"):
+        nodrop.resume(document.parent)
+    assert document.read_text() == before

@@ -1,0 +1,137 @@
+"""A number that describes the tester is never given as the DUT's."""
+
+import csv
+from collections import defaultdict
+from dataclasses import replace
+
+import pytest
+
+from nodrop.duts.base import DutCounters
+from nodrop.testbed.judge import judge
+from nodrop.testers.base import Arrivals, Counts, Step, TrialPlan
+from nodrop_results.wording import format_rate
+
+
+def test_a_tester_that_stretches_its_trials_is_the_limit(simulate, tamper):
+    def stretch(counts, plan):
+        lossless = tuple(replace(d, received=d.sent) for d in counts.directions)
+        sending_s = max(plan.duration_s, plan.frames / 6e6)
+        return replace(counts, directions=lossless, sending_s=sending_s)
+
+    tamper(stretch)
+    result = simulate("ndrpdr", max_load="10Mpps")
+    for rate in (result.ndr, result.pdr, result.mrr):
+        assert format_rate(rate) == "at least 6.000 Mpps"
+        assert rate.limited_by == "tester"
+        assert "tester" in rate.evidence
+
+
+@pytest.mark.parametrize("search", ["mlr", "binary"])
+@pytest.mark.parametrize("shortfall", [0.006, 0.04])
+def test_a_steady_shortfall_is_neither_loss_nor_offered(simulate, topology, shortfall, search):
+    bench = topology(f"shortfall: {shortfall}")
+    result = simulate("ndrpdr", "50Mpps", topology=bench, max_load="10Mpps", search=search)
+    assert all(trial.lost == 0 < trial.unsent for trial in result.trials if trial.purpose == "mrr")
+    for rate in (result.ndr, result.pdr, result.mrr):
+        assert rate.pps == pytest.approx(10e6 * (1 - shortfall), rel=1e-6)
+        assert rate.limited_by == "tester"
+
+    result = simulate("ndrpdr", "8Mpps", topology=bench, search=search)
+    assert 8e6 * 0.995 <= result.ndr.pps <= 8e6
+    assert (result.ndr.limited_by, result.ndr.regular) == ("dut", True)
+
+
+@pytest.mark.parametrize("stalled", range(3, 40, 4))
+def test_one_stall_of_the_tester_does_not_derail_a_search(simulate, tamper, stalled):
+    def stall(counts, plan):
+        if plan.number != stalled:
+            return counts
+        halves = (replace(d, sent=d.sent // 2, received=d.received // 2) for d in counts.directions)
+        return replace(counts, directions=tuple(halves))
+
+    tamper(stall)
+    result = simulate("ndrpdr")
+    assert any(trial.unsent for trial in result.trials)
+    assert 8e6 * 0.995 <= result.ndr.pps <= 8e6
+    assert result.ndr.limited_by == result.mrr.limited_by == "dut"
+
+
+def test_frames_that_the_tester_missed_are_its_own_loss(simulate, tamper, shift):
+    tamper(lambda c, plan: shift(c, received=-50, missed=50) if plan.load_pps > 5e6 else c)
+    result = simulate("ndrpdr", "50Mpps")
+    assert result.ndr.pps == pytest.approx(5e6, rel=0.005)
+    assert result.ndr.limited_by == "tester"
+    assert "missed" in result.ndr.evidence
+    lossy = next(trial for trial in result.trials if trial.lost)
+    assert (lossy.ledger.missed_by_tester, lossy.ledger.unexplained) == (50, 0)
+
+
+def test_loss_while_catching_up_may_be_the_testers(simulate, tamper, shift):
+    tamper(lambda c, plan: shift(c, received=-9, lost_in_catch_up=9) if plan.load_pps > 5e6 else c)
+    ndr = simulate("ndrpdr", "50Mpps").ndr
+    assert ndr.limited_by == "tester"
+    assert "caught up" in ndr.evidence
+
+
+def test_a_link_without_a_line_rate_gets_its_real_ceiling(simulate, topology):
+    result = simulate("ndrpdr", topology=topology("ceiling: 350kpps", port=""))
+    assert result.line_rate_pps is None
+    assert result.max_load_pps == pytest.approx(350e3)
+    assert (format_rate(result.ndr), result.ndr.limited_by) == ("at least 350 kpps", "tester")
+
+
+def test_pause_frames_void_a_trial_and_are_not_the_testers_limit(simulate, tamper):
+    tamper(lambda c, plan: replace(c, pause_frames=7) if plan.load_pps > 5e6 else c)
+    result = simulate("ndrpdr")
+    assert result.ndr is None
+    assert "turn flow control off" in result.fault.message
+
+
+def test_a_surplus_is_recorded_as_offered(simulate, tamper, shift):
+    tamper(lambda c, plan: shift(c, sent=plan.frames // 50, received=plan.frames // 50))
+    result = simulate("trial", load="1Mpps")
+    assert result.trials[-1].load_pps == 1e6
+    assert result.trials[-1].offered_pps == result.forwarded.pps == pytest.approx(1.02e6)
+
+
+def test_recorded_nfvbench_searches_give_no_rate_above_what_was_sent(
+    shared_file, simulate, tamper, topology
+):
+    searches = defaultdict(list)
+    with shared_file("nfvbench_trials.csv").open() as file:
+        for row in csv.DictReader(file):
+            searches[row["search"]].append(
+                {k: float(v) for k, v in row.items() if k != "frame_size"}
+            )
+    assert len(searches) == 60
+
+    at_ceiling = {}
+    for name, rows in searches.items():
+        recorded = []
+        for row in sorted(rows, key=lambda row: row["requested_pps"]):
+            plan = TrialPlan((Step(row["requested_pps"], row["duration_s"]),))
+            arrivals = Arrivals("west-east", int(row["sent"]), int(row["received"]))
+            counts = Counts((arrivals,), row["duration_s"], port_counters_only=True)
+            trial = judge(plan, "search", counts, DutCounters())
+            assert trial.void is None
+            assert trial.offered_pps <= row["sent"] / row["duration_s"]
+            recorded.append(trial)
+
+        def replay(counts, plan, recorded=recorded):
+            """Each load gets the answer of the next recorded one, and low loads lose nothing."""
+            trial = next(t for t in recorded if t.load_pps >= plan.load_pps)
+            sent = int(min(plan.load_pps, trial.offered_pps) * plan.duration_s / 2)
+            lost = -(-sent * trial.lost // trial.sent) * (plan.load_pps > 1e4)
+            each = (replace(d, sent=sent, received=sent - lost) for d in counts.directions)
+            return replace(counts, directions=tuple(each))
+
+        tamper(replay)
+        top = recorded[-1]
+        result = simulate("ndrpdr", topology=topology(port=""), max_load=top.load_pps, quick=True)
+        most_pps = max(trial.offered_pps for trial in recorded)
+        assert all((rate.pps or 0) <= most_pps for rate in result.rates.values()), name
+        if top.offered_pps < 0.95 * top.load_pps and not top.lost:
+            at_ceiling[name] = result.ndr
+    assert {ndr.limited_by for ndr in at_ceiling.values()} == {"tester"}
+    assert searches["0"][0]["reported_ndr_pps"] == pytest.approx(74.4e6, rel=1e-3)
+    assert format_rate(at_ceiling["0"]) == "at least 16.701 Mpps"

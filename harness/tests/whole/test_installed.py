@@ -1,0 +1,62 @@
+"""The main job as a stranger gets it: installed from git, outside the checkout, without root."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+NOBODY = 65534
+
+
+@pytest.fixture(scope="module")
+def stranger(pytestconfig):
+    """Runs the installed `nodrop` in a home of its own."""
+    is_root = os.geteuid() == 0
+    # Not pytest's folder, nor root's own Python, which other users may not enter.
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        python = "/usr/bin/python3" if is_root else sys.executable
+        subprocess.run([python, "-m", "venv", "--without-pip", home / "venv"], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", home / "venv/bin/python"]
+        source = f"git+{pytestconfig.rootpath.as_uri()}"
+        subprocess.run([*pip, "install", "--quiet", "--no-compile", source], check=True)
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if is_root else {}
+        if is_root:
+            shutil.chown(home, NOBODY)
+
+        def run(*arguments):
+            argv = [home / "venv/bin/nodrop", *arguments]
+            env = {"HOME": folder, "PATH": "/usr/bin:/bin", "PYTHONPYCACHEPREFIX": f"{folder}/pyc"}
+            done = subprocess.run(argv, cwd=home, env=env, capture_output=True, text=True, **user)
+            assert done.returncode == 0, done.stdout + done.stderr
+            return done
+
+        run.home = home
+        yield run
+
+
+def test_real_frames_give_ndr_pdr_mrr_and_latency(stranger):
+    done = stranger("measure", "ndrpdr", "--quick")
+    assert "Building the data plane" in done.stderr
+    for text in ("NDR", "PDR", "MRR", "Gb/s", "limited by", "Goal:", "90% of PDR", "p99"):
+        assert text in done.stdout
+
+    (document,) = stranger.home.glob("nodrop-runs/*-ndrpdr-*/run.json")
+    run = json.loads(document.read_text())
+    (result,) = run["results"]
+    most_offered_pps = max(trial["offered_pps"] for trial in result["trials"])
+    for name in ("ndr", "pdr", "mrr"):
+        assert 0 < result[name]["pps"] <= most_offered_pps
+    assert result["ndr"]["pps"] <= result["pdr"]["pps"]
+    assert [latency["count"] > 0 for latency in result["latency"]] == [True] * 8
+    for ledger, sent in ((t["ledger"], t["sent"]) for t in result["trials"] if not t["void"]):
+        assert sum(ledger.pop("dropped").values()) + sum(ledger.values()) == sent
+    sut = run["environment"]["hosts"]["sut"]
+    assert sut["kernel"] == os.uname().release
+    assert sut["cpu"] and sut["jitter"]
+    assert "DPDK" in run["environment"]["tester"]["version"]

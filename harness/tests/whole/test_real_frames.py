@@ -1,0 +1,107 @@
+"""The instrument against the reference DUT, and what an interrupted run leaves behind."""
+
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import nodrop
+from nodrop.procedures.selftest import selftest
+from nodrop_results import load_run
+
+# `make bench` holds the readings to what they are allowed. This is the room for a busy machine.
+ROOM = 4
+
+
+def test_selftest_finds_the_set_values(tmp_path):
+    readings = selftest(["200kpps", "loss", "delay", "rfc2544"], tmp_path, nodrop.Progress())
+    assert len(readings) == 9
+    for reading in readings:
+        expected = pytest.approx(reading.expected, abs=ROOM * reading.allowed)
+        assert reading.measured == expected, reading.name
+
+
+def test_a_long_delay_is_no_loss(tmp_path):
+    dut = "reference:capacity=100kpps,delay=500ms"
+    (result,) = nodrop.measure("trial", dut=dut, load="5kpps", quick=True, out=tmp_path).results
+    assert (result.trials[-1].sent > 0, result.trials[-1].lost) == (True, 0)
+    assert min(latency.min_us for latency in result.latency) >= 500_000
+
+
+def processes_of(marker):
+    """Every process that inherited the marker, however it was started."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if marker.encode() in (process / "environ").read_bytes():
+                found[process.name] = (process / "cmdline").read_text().split("\0")
+    return found
+
+
+def wait_until(condition, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)]
+)
+def test_an_interrupted_trial_leaves_nothing(nodrop_program, tmp_path, monkeypatch, number, status):
+    argv = [nodrop_program, "measure", "trial", "--load", "100kpps", "--duration", "10min"]
+    with monkeypatch.context() as patch:
+        patch.setenv("NODROP_TEST_MARKER", str(tmp_path))
+        harness = subprocess.Popen(
+            argv,
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell's background job ignores Ctrl-C, and passes that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    marker = f"NODROP_TEST_MARKER={tmp_path}"
+    with harness:
+        try:
+            assert any("warm-up" in line for line in harness.stderr)
+            time.sleep(0.3)
+            words = [word for argv in processes_of(marker).values() for word in argv]
+        finally:
+            harness.send_signal(number)
+        assert harness.wait(30) == status
+        assert ("nodrop resume" in harness.stderr.read()) == (number == signal.SIGINT)
+    assert {"nodrop-fwd", "nodrop-gen"} <= {Path(word).name for word in words}
+    sockets = [part[7:] for word in words for part in word.split(",") if part[:7] == "socket="]
+    assert sockets
+
+    wait_until(lambda: not processes_of(marker), 20)
+    assert not any(Path(socket).parent.exists() for socket in sockets)
+    assert "nodrop-lock" not in Path("/proc/net/unix").read_text()
+    (folder,) = (tmp_path / "nodrop-runs").iterdir()
+    assert load_run(folder).results[0].trials[-1].purpose == "warm-up"
+
+
+def test_a_search_on_real_frames_resumes(tmp_path):
+    class Impatient(nodrop.Progress):
+        def run(self, folder):
+            self.folder = folder
+
+        def trial(self, result, trial):
+            if sum(trial.purpose == "search" for trial in result.trials) == 3:
+                raise KeyboardInterrupt
+
+    flags = {"dut": "reference:capacity=100kpps,buffer=5000", "max_load": "200kpps", "trials": 1}
+    flags |= {"quick": True, "duration_sum": "0.2s", "width": "10%", "window": "0.1s"}
+    flags |= {"reconf_command": "true"}
+    with pytest.raises(KeyboardInterrupt):
+        nodrop.measure("reconf", out=tmp_path, progress=(impatient := Impatient()), **flags)
+    before = load_run(impatient.folder).results[0].trials
+    (result,) = nodrop.resume(impatient.folder).results
+    assert result.trials[: len(before)] == before
+    assert [trial.purpose for trial in result.trials[len(before) :][:2]] == ["probe", "warm-up"]
+    assert "ceiling" not in {trial.purpose for trial in result.trials[len(before) :]}
+    assert result.ndr.pps <= 200e3 and result.blocked.samples_s
+    assert any("Resumed" in warning for warning in result.warnings)
