@@ -54,6 +54,7 @@ lint: setup-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/robocop check suites examples
 	clang-format --dry-run --Werror $(C_FILES)
 	rm -rf $(C_BUILD)
 	CC=clang meson setup $(C_BUILD) dataplane -Db_lto=false -Dtests=true >/dev/null
@@ -71,6 +72,16 @@ test-vpp: setup-dev
 bench: setup-dev
 	@set -e; for script in $(filter-out $(wildcard */bench/_*),$(wildcard */bench/*$(ONLY)*.py)); do \
 		echo "== $$script"; $(BIN)/python $$script; done
+
+# Make turns every failure into status 2. Only as a question does it pass on the 1 of a regression.
+ifeq ($(MAKECMDGOALS)$(findstring n,$(firstword -$(MAKEFLAGS))),nightly)
+MAKEFLAGS += --question
+ANSWER := +
+endif
+SUITE ?= trending
+nightly:
+	$(ANSWER)@MAKEFLAGS= $(MAKE) --silent setup
+	$(ANSWER)$(BIN)/nodrop suite $(SUITE) --trend $(ARGS)
 
 schema: setup
 	$(BIN)/python -c 'from nodrop_results.store import run_schema; print(run_schema())' \

@@ -14,13 +14,13 @@ def list_bundled() -> None:
     from nodrop.config.bundled import bundled_files
     from nodrop.config.profile import load_profile
     from nodrop.config.topology import load_topology
-    from nodrop.duts import DUTS, SIMULATED_DUTS
+    from nodrop.duts import INSTALLED_DUTS, SIMULATED_DUTS
     from nodrop_results.run import SearchGoal
     from nodrop_results.wording import format_goal
     from nodrop_search import GOAL_SETS
 
     duts = {}
-    for name, kind in (SIMULATED_DUTS | DUTS).items():
+    for name, kind in {**SIMULATED_DUTS, **INSTALLED_DUTS}.items():
         keys = [field.alias or key for key, field in kind.options_model.model_fields.items()]
         duts[name] = f"{kind.summary}. Options: {', '.join(keys)}"
     sections = {

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv6Address
 from typing import ClassVar, Generic, TypeVar
 
 from nodrop.config.model import Model
@@ -109,6 +110,11 @@ class Dut(ABC, Generic[O]):
     def macs(self, placement: Placement) -> tuple[str, str] | None:
         """Where the tester should address its frames, or None for its own other port."""
         return (placement.ports[0].mac, placement.ports[1].mac) if self.routes else None
+
+    @property
+    def gateways(self) -> tuple[IPv4Address | IPv6Address, IPv4Address | IPv6Address] | None:
+        """Its addresses, west then east, if the tester has to ask for their MACs."""
+        return None
 
     def before_trial(self) -> None:
         """Optional."""

@@ -14,6 +14,7 @@ from nodrop.hosts.placement import Placement
 from nodrop.hosts.simulated import SimulatedHost
 from nodrop.testbed.case import Case
 from nodrop.testbed.judge import judge
+from nodrop.testbed.neighbours import meet_neighbours
 from nodrop.testers import find_tester
 from nodrop.testers.base import Link, TrialPlan
 from nodrop_results import Trial
@@ -62,6 +63,10 @@ class TestBed:
             self.wire_speed_bps = self._wire_speed_bps(self._wait_for_links())
             first = self.duts[0].macs(self.dut_placements[0])
             last = self.duts[-1].macs(self.dut_placements[-1])
+            if not self.duts[0].needs_sut:
+                gateways, timeout_s = self.duts[0].gateways, self.topology.link_timeout_s
+                found = meet_neighbours(self.tester, self.case.profile, gateways, timeout_s)
+                first = last = found or first
             next_hops = (first[0] if first else east, last[1] if last else west)
             self.tester.load(
                 make_traffic(self.case.profile, self.case.sizes, (west, east), next_hops)
