@@ -152,7 +152,7 @@ class Command(ProcessDut[CommandOptions]):
         return Program(name=given.name, version=version or "", config=config | {"sha256": digests})
 
     def _wait_for_sockets(self, process: Leashed) -> None:
-        for path in (port.address for port in self.placement.ports if port.listens):
+        for path in self.placement.own_sockets:
             self.wait_until(
                 process, partial(self.succeeds, ["test", "-S", path]), self._given.ready.timeout_s
             )

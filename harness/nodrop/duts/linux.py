@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Annotated, Literal
 
@@ -15,7 +16,7 @@ from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode, prefixes
 from nodrop.duts.nftables import acl_rules, nat_rules
 from nodrop.duts.routes import Routes
 from nodrop.errors import InputError, LabFault
-from nodrop.hosts.placement import Placement
+from nodrop.hosts.placement import Attachment, Placement
 from nodrop_results.run import Program
 
 _ETHERNET_HEADER_BYTES = 14
@@ -68,6 +69,7 @@ class Linux(Dut[LinuxOptions]):
         if options.nat and self._mode.name != "ip4":
             raise InputError(f"--dut linux: nat needs the mode ip4, not {self._mode.name}")
         self._cleanup = ExitStack()
+        self._cables: dict[int, str] = {}
         self._reconfigurations = 0
 
     @property
@@ -83,12 +85,8 @@ class Linux(Dut[LinuxOptions]):
         self._placement = isolate(placement, self._cleanup)
         assert self._placement.namespace
         self._namespace = self._placement.namespace
-        self._names = [port.address for port in placement.ports]
+        self._names = [self._take(index, port) for index, port in enumerate(placement.ports)]
         self._next_hop_macs = next_hop_macs
-        for port in placement.ports:
-            needed = max(1500, placement.frame_bytes - _ETHERNET_HEADER_BYTES)
-            mtu = "" if port.config.virtual else f"mtu {port.config.mtu or needed}"
-            self._namespace.ip([f"link set dev {port.address} address {port.mac} {mtu}"])
         self._set_up_router() if self.routes else self._set_up_bridge()
         rules = acl_rules(self.options.acl, self.profile, self.routes) if self.options.acl else ""
         rules += nat_rules(self.profile, self._names[1]) if self.options.nat else ""
@@ -99,6 +97,16 @@ class Linux(Dut[LinuxOptions]):
         return Program(
             name="linux", version=placement.machine.inventory.facts.kernel, config=config
         )
+
+    def _take(self, index: int, port: Attachment) -> str:
+        """The name of the interface that forwards for a port."""
+        needed = self._placement.frame_bytes - _ETHERNET_HEADER_BYTES
+        mtu = port.config.mtu or max(1500, needed)
+        name = port.address
+        if port.config.virtual:
+            name, self._cables[index] = self._namespace.decouple(port.address, mtu)
+        self._namespace.ip([f"link set dev {name} address {port.mac} mtu {mtu}"])
+        return name
 
     def _shell(self, script: str, *arguments: str) -> str:
         return self._namespace.run("sh", "dash", "-c", script, "sh", *arguments)
@@ -138,11 +146,13 @@ class Linux(Dut[LinuxOptions]):
     def _steer(self) -> bool:
         """Left alone, the kernel forwards on whichever core a frame reaches it: on veth, the
         tester's. Receive packet steering moves that work to the DUT's cores."""
-        mask = f"{sum(1 << cpu for cpu in self._placement.cpus):x}"
-        words = [mask[max(0, end - 8) : end] for end in range(len(mask), 0, -8)]
-        argv = ["unshare", "--mount", "sh", "-c", _STEER, "sh", ",".join(reversed(words))]
+        cpus = self._placement.cpus
         try:
-            self._placement.machine.host.run(self._namespace.command(argv + self._names, root=True))
+            self._set_rps(self._names, cpus)
+            # Delivering a frame is the cable's work. On the DUT's cores it would also wait in
+            # the queue that overload fills, and be dropped after it had been forwarded.
+            if others := [cpu for cpu in self._placement.main_cpus if cpu not in cpus]:
+                self._set_rps(list(self._cables.values()), others[:1])
         except LabFault as fault:
             self.warnings.append(
                 "The kernel forwarded on the core where each frame arrived, not on the DUT's: "
@@ -150,6 +160,12 @@ class Linux(Dut[LinuxOptions]):
             )
             return False
         return True
+
+    def _set_rps(self, names: list[str], cpus: Sequence[int]) -> None:
+        mask = sum(1 << cpu for cpu in cpus)
+        words = mask.to_bytes(max(cpus) // 32 * 4 + 4).hex(",", 4)
+        argv = ["unshare", "--mount", "sh", "-c", _STEER, "sh", words, *names]
+        self._placement.machine.host.run(self._namespace.command(argv, root=True))
 
     def counters(self) -> DutCounters:
         links, snmp, *conntrack = self._shell(_READ_COUNTERS).splitlines()
@@ -161,16 +177,17 @@ class Linux(Dut[LinuxOptions]):
             per_cpu = dict(zip(conntrack[0].split(), row.split(), strict=True))
             dropped["conntrack"] += int(per_cpu["drop"], 16)
         counters = DutCounters(dropped=dropped)
-        for link in json.loads(links):
-            if link["ifname"] in self._names:
-                rx, tx = link["stats64"]["rx"], link["stats64"]["tx"]
-                lost = Counter(
-                    rx_errors=rx["errors"], tx_errors=tx["errors"], tx_dropped=tx["dropped"]
-                )
-                # The kernel counts a frame that finds the steering queue full as dropped.
-                counters += DutCounters(
-                    rx["dropped"] + rx["over_errors"], dropped=lost, received=rx["packets"]
-                )
+        statistics = {link["ifname"]: link["stats64"] for link in json.loads(links)}
+        for index, name in enumerate(self._names):
+            rx, tx = statistics[name]["rx"], statistics[name]["tx"]
+            errors = Counter(rx_errors=rx["errors"], tx_errors=tx["errors"])
+            # The kernel counts a frame that finds the steering queue full as dropped.
+            missed = rx["dropped"] + rx["over_errors"]
+            counters += DutCounters(missed, dropped=errors, received=rx["packets"])
+            if index in self._cables and self._placement.ports[index].faces_tester:
+                counters += DutCounters(tester_ring_full=tx["dropped"])
+            else:
+                counters += DutCounters(dropped=Counter(tx_dropped=tx["dropped"]))
         return counters
 
     @property

@@ -18,6 +18,7 @@ from nodrop_results.run import Program
 BRIDGE = "nodrop"
 ADDED_FLOWS = 1000
 
+_PORTS = ("dpdk0", "dpdk1")
 _MAX_DESCRIPTORS = 4096
 _MAX_MACS = 1_000_000
 _PORT_STATISTICS = re.compile(
@@ -64,7 +65,9 @@ class Ovs(ProcessDut[OvsOptions]):
         # It makes tap devices, which would outlive it and clash with those of a system's OVS.
         self.placement = isolate(self.placement, self.cleanup)
         self._start_database()
-        self._switch = self.spawn("ovs-vswitchd", self._command("ovs-vswitchd", "--pidfile"))
+        self._switch = self.spawn(
+            "ovs-vswitchd", self._command("ovs-vswitchd", "--unixctl=switch.ctl")
+        )
         self._tool("ovs-vsctl", "--no-wait", *self._bridge())
         self.wait_until(
             self._switch, lambda: self.succeeds(self._command("ovs-ofctl", "show", BRIDGE))
@@ -111,24 +114,19 @@ class Ovs(ProcessDut[OvsOptions]):
         pairs = [f'other_config:{key}="{value}"' for key, value in settings.items()]
         self._tool("ovs-vsctl", "--no-wait", "set", "Open_vSwitch", ".", *pairs)
 
-    def _port_name(self, index: int) -> str:
-        """OVS names a vhost-user socket after its port, in its run folder."""
-        port = self.placement.ports[index]
-        return port.address.rpartition("/")[2] if port.listens else f"dpdk{index}"
-
     def _bridge(self) -> list[str]:
         placement = self.placement
         macs = min(_MAX_MACS, max(8192, 4 * self.profile.flows))
         argv = ["add-br", BRIDGE, "--", "set", "Bridge", BRIDGE, "datapath_type=netdev"]
         argv += ["fail_mode=secure", f"other_config:mac-table-size={macs}"]
         for index, port in enumerate(placement.ports):
-            name = self._port_name(index)
+            name = _PORTS[index]
             argv += ["--", "add-port", BRIDGE, name, "--", "set", "Interface", name]
             argv += [f"ofport_request={index + 1}"]
             if placement.frame_bytes > STANDARD_FRAME_BYTES:
                 argv += [f"mtu_request={1500 + placement.frame_bytes - STANDARD_FRAME_BYTES}"]
             if port.listens:
-                argv += ["type=dpdkvhostuser"]
+                argv += ["type=dpdkvhostuserclient", f"options:vhost-server-path={port.address}"]
                 continue
             rx, tx = (min(size, _MAX_DESCRIPTORS) for size in descriptors(placement, port))
             argv += ["type=dpdk", f'options:dpdk-devargs="{device_string(placement, index)}"']
@@ -141,13 +139,20 @@ class Ovs(ProcessDut[OvsOptions]):
 
     def counters(self) -> DutCounters:
         """From the datapath: the database's copy is seconds old."""
-        text = self._tool("ovs-appctl", "dpctl/show", "--statistics")
+        text = self._tool(
+            "ovs-appctl",
+            f"--target={self.placement.scratch}/switch.ctl",
+            "dpctl/show",
+            "--statistics",
+        )
         lost = sum(map(int, re.findall(r"lookups: .* lost:(\d+)", text)))
         counters = DutCounters(dropped=Counter(upcall_lost=lost))
         found = {name: values for name, *values in _PORT_STATISTICS.findall(text)}
-        for index in range(len(self.placement.ports)):
+        for index, name in enumerate(_PORTS):
+            if name not in found:
+                raise LabFault(f"{self._switch.name} has no counters for {name}{last_lines(text)}")
             received, rx_errors, missed, tx_errors, unsent = (
-                0 if value == "?" else int(value) for value in found[self._port_name(index)]
+                0 if value == "?" else int(value) for value in found[name]
             )
             errors = Counter(rx_errors=rx_errors, tx_errors=tx_errors)
             counters += DutCounters(missed, dropped=errors, received=received)

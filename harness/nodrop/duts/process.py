@@ -96,7 +96,7 @@ class ProcessDut(Dut[O]):
         self.stop()
         self.placement = self._granted
         # Not every program removes its sockets, and none replaces one.
-        self.run(["rm", "-f", *(port.address for port in self.placement.ports if port.listens)])
+        self.run(["rm", "-f", *self.placement.own_sockets])
         self.launch()
 
     def check_alive(self) -> None:

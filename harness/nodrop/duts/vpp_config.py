@@ -94,11 +94,9 @@ def create_port(placement: Placement, index: int) -> list[str]:
         ]
     if port.kind == "vhost":
         if not port.listens:
-            raise LabFault(
-                f"VPP can be only the listening end of vhost-user link {port.config.link}"
-            )
+            raise LabFault(f"VPP can be only the back end of vhost-user link {port.config.link}")
         return [
-            f"create vhost-user socket {port.address} server hwaddr {port.mac} renumber {index}",
+            f"create vhost-user socket {port.address} hwaddr {port.mac} renumber {index}",
             f"set interface name VirtualEthernet0/0/{index} {SIDES[index]}",
         ]
     if port.kind == "interface":

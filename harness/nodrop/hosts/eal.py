@@ -9,6 +9,7 @@ STANDARD_FRAME_BYTES = 1514
 
 # The driver does not count what overflows this ring, so it has to ride out any stall.
 _PACKET_RING_BYTES = 2**25
+_BLOCK_SLOTS = 32
 _BASE_MEMORY_MB = 128
 _BUFFER_OVERHEAD_BYTES = 384
 _DEFAULT_DATA_BYTES = 2048
@@ -35,15 +36,18 @@ def device_string(placement: Placement, index: int, *, zero_copy: bool = False) 
         use_zero_copy = zero_copy and not port.listens
         parts += ["zero-copy=yes" if use_zero_copy else f"bsize={buffer_bytes(placement)}"]
     elif port.kind == "vhost" and port.listens:
-        parts += [f"iface={port.address}", f"queues={len(placement.cpus)}"]
+        parts += [f"iface={port.address}", f"queues={len(placement.cpus)}", "client=1"]
     elif port.kind == "vhost":
         parts += [f"path={port.address}", f"queues={len(placement.cpus)}", f"mac={port.mac}"]
+        parts += ["server=1"]
         parts += [f"queue_size={1 << (max(descriptors(placement, port)) - 1).bit_length()}"]
     elif port.kind == "interface":
-        frame_bytes = 1 << (buffer_bytes(placement) + 127).bit_length()
+        # A slot may be no larger than a buffer, and a block is whole slots and whole pages.
+        slot_bytes = buffer_bytes(placement)
+        slots = port.config.rx_descriptors or _PACKET_RING_BYTES // slot_bytes
         parts += [f"iface={port.address}", f"qpairs={len(placement.cpus)}"]
-        parts += [f"framesz={frame_bytes}", f"blocksz={frame_bytes}"]
-        parts += [f"framecnt={port.config.rx_descriptors or _PACKET_RING_BYTES // frame_bytes}"]
+        parts += [f"framesz={slot_bytes}", f"blocksz={_BLOCK_SLOTS * slot_bytes}"]
+        parts += [f"framecnt={slots - slots % _BLOCK_SLOTS}"]
     return ",".join(parts + ([port.config.devargs] if port.config.devargs else []))
 
 

@@ -75,6 +75,25 @@ class Namespace:
     def ip(self, lines: Sequence[str]) -> None:
         self.run("ip", "iproute2", "-batch", "-", stdin="\n".join(lines) + "\n")
 
+    def decouple(self, veth: str, mtu: int) -> tuple[str, str]:
+        """Puts a second veth pair behind a veth, which gets copies of its frames.
+
+        Returns the end to use in its place, and the end where that one's frames arrive.
+        A frame in a kernel's queue still belongs to the socket that sent it, and a few hundred
+        of them block that socket. The sender would wait where a cable would have lost frames.
+        """
+        port, cable = f"{veth}-port", f"{veth}-cable"
+        pair = f"name {port} mtu {mtu} type veth peer name {cable} mtu {mtu}"
+        self.ip([f"link add {pair}", f"link set {cable} up", f"link set {port} up"])
+        lines = []
+        for source, action in ((veth, f"mirror dev {cable} drop"), (cable, f"redirect dev {veth}")):
+            lines += [f"qdisc add dev {source} ingress"]
+            lines += [
+                f"filter add dev {source} ingress u32 match u32 0 0 action mirred egress {action}"
+            ]
+        self.run("tc", "iproute2", "-batch", "-", stdin="\n".join(lines) + "\n")
+        return port, cable
+
     def close(self) -> None:
         self._holder.close()
 

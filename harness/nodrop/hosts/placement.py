@@ -24,7 +24,8 @@ class Attachment:
     peer_mac: str | None
     """The port at the other end of the link, if nodrop knows it."""
     listens: bool
-    """This end of a virtual link owns the socket, and is started first."""
+    """This end of a virtual link is started first: memif's server, or vhost-user's back end.
+    The back end waits for the virtio end to make the socket, as it would for QEMU."""
     faces_tester: bool
     namespace: Namespace | None = None
     """Where the interface is, if it is an end of a veth link."""
@@ -60,6 +61,12 @@ class Placement:
         if self.namespace:
             return self.namespace.root
         return any(port.kind in ("pci", "interface") for port in self.ports)
+
+    @property
+    def own_sockets(self) -> list[str]:
+        """The sockets that its program makes."""
+        ends = (("memif", True), ("vhost", False))
+        return [port.address for port in self.ports if (port.kind, port.listens) in ends]
 
     def command(self, argv: Sequence[str]) -> list[str]:
         """The command, run where it can open these ports, with DPDK's files in the scratch."""
