@@ -1,4 +1,4 @@
-"""MAC and PCI addresses, in one spelling however they were typed."""
+"""MACs, PCI addresses and interface names, in one spelling however they were typed."""
 
 import re
 from typing import Annotated
@@ -28,5 +28,14 @@ def parse_pci(value: object) -> str:
     return f"{match[1] or '0000:'}{match[2]}"
 
 
+def parse_interface(value: object) -> str:
+    """DPDK's device arguments cannot hold a comma or an equals sign."""
+    name = str(value).strip()
+    if not re.fullmatch(r"\w[\w.@+-]{0,14}", name, re.ASCII):
+        raise InputError(f"{value!r} is not the name of an interface, such as ens1f0")
+    return name
+
+
+InterfaceName = Annotated[str, BeforeValidator(parse_interface)]
 Mac = Annotated[str, BeforeValidator(parse_mac)]
 Pci = Annotated[str, BeforeValidator(parse_pci)]

@@ -35,6 +35,8 @@ class Model(BaseModel):
         clean = {}
         for key, value in data.items():
             field = typed.get(key) or cls.model_fields.get(key)
+            if field is None and (joined := str(key).partition(":"))[2] and joined[0] in typed:
+                raise ErrorAt(f"put a space after '{joined[0]}:'", (key,))
             if field is None:
                 raise ErrorAt(unknown_name("key", str(key), typed), (key,))
             if value is None or value == "":
@@ -67,5 +69,9 @@ def first_error(error: ValidationError) -> ErrorAt:
         return ErrorAt(f"{place[-1]!r} is missing", place[:-1])
     if first["type"] in ("model_type", "dict_type"):
         return ErrorAt("expected `key: value` entries here", place)
+    if first["type"] == "too_long":
+        return ErrorAt(f"more than the limit of {first['ctx']['max_length']} entries", place)
+    if first["type"] == "too_short":
+        return ErrorAt("the list is empty", place)
     shown = repr(first["input"]) if isinstance(first["input"], str | int | float) else "this"
     return ErrorAt(first["msg"].replace("Input", shown, 1), place)

@@ -47,8 +47,9 @@ class Ssh(Model):
         entry = {"host": data} if isinstance(data, str) else data
         if not isinstance(entry, Mapping) or not isinstance(entry.get("host"), str):
             return entry
-        if "password" in entry:
-            raise ErrorAt(_NO_PASSWORD, ("password",))
+        for key in entry:
+            if key.partition(":")[0] == "password":
+                raise ErrorAt(_NO_PASSWORD, (key,))
         parts = _split_destination(entry["host"])
         for key in ("user", "port"):
             if key in parts and entry.get(key):

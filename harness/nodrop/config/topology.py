@@ -2,31 +2,55 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, IPvAnyInterface, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyInterface, model_validator
 
-from nodrop.config.addresses import Mac, Pci
+from nodrop.config.addresses import InterfaceName, Mac, Pci
 from nodrop.config.bundled import find_file
 from nodrop.config.model import ErrorAt, Model, Place
 from nodrop.config.ssh import Ssh
 from nodrop.config.trex import TrexOptions
 from nodrop.config.units import Count, Cpus, MemoryMb, Pps, Ratio, Seconds, SpeedBps
 from nodrop.config.yamlfile import load_yaml
+from nodrop.errors import InputError
 
-Arguments = Annotated[
-    list[str],
-    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
-]
+MAX_NODES = 8
+MAX_PORTS = 64
+
+
+def _split_arguments(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _not_a_count(value: object) -> object:
+    if isinstance(value, str) and value.strip().isdigit():
+        raise InputError(
+            f"is {value.strip()} a count or a CPU? List the CPUs, as in [{value.strip()}] or 2-5"
+        )
+    return value
+
+
+Arguments = Annotated[list[str], BeforeValidator(_split_arguments)]
 Descriptors = Annotated[Count, Field(ge=64, le=16384)]
+
+
+class VirtualFunction(Model):
+    """An SR-IOV function of the port's `pci` device, which exists for the length of a run."""
+
+    index: Annotated[int, Field(ge=0, le=255)] = 0
+    vlan: Annotated[int, Field(ge=1, le=4094)] | None = None
+    trust: bool = True
 
 
 class Port(Model):
     link: str
     pci: Pci | None = None
-    interface: str | None = None
+    vf: VirtualFunction | None = None
+    interface: InterfaceName | None = None
     virtual: Literal["memif", "vhost", "veth", "simulated"] | None = None
     speed_bps: SpeedBps | None = Field(None, alias="speed")
     max_pps: Pps | None = None
@@ -41,6 +65,8 @@ class Port(Model):
     def _is_one_kind(self) -> Self:
         if sum(kind is not None for kind in (self.pci, self.interface, self.virtual)) != 1:
             raise ErrorAt("a port needs exactly one of pci, interface and virtual", ())
+        if self.vf and not self.pci:
+            raise ErrorAt("a virtual function needs the pci address of its NIC", ("vf",))
         return self
 
 
@@ -54,15 +80,15 @@ class Simulation(Model):
 
 class Node(Model):
     role: Literal["tester", "sut"]
-    ports: dict[str, Port]
-    driver: str = "builtin"
+    ports: Annotated[dict[str, Port], Field(max_length=MAX_PORTS)]
+    driver: Annotated[str, AfterValidator(str.lower)] = "builtin"
     trex_dir: str | None = None
     trex: TrexOptions = TrexOptions()
     ssh: Ssh | None = None
-    cores: Cpus | None = None
-    memory_mb: Annotated[MemoryMb, Field(ge=64)] | None = Field(None, alias="memory")
+    cores: Annotated[Cpus, BeforeValidator(_not_a_count), Field(min_length=1)] | None = None
+    memory_mb: Annotated[MemoryMb, Field(ge=64, le=2**22)] | None = Field(None, alias="memory")
     extra_args: Arguments = []
-    lock: str = "machine"
+    lock: Annotated[str, Field(max_length=20)] = "machine"
     simulation: Simulation = Simulation()
 
 
@@ -79,15 +105,21 @@ class Topology(Model):
     name: str
     description: str = ""
     link_timeout_s: Seconds = Field(60, alias="link_timeout")
-    nodes: dict[str, Node]
+    nodes: Annotated[dict[str, Node], Field(max_length=MAX_NODES)]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         testers = [name for name, node in self.nodes.items() if node.role == "tester"]
-        if len(testers) != 1:
-            raise ErrorAt(f"exactly one node must be the tester, not {len(testers)}", ("nodes",))
+        if not testers:
+            raise ErrorAt("no node has the role tester", ("nodes",))
+        if len(testers) > 1:
+            first, second = (("nodes", name, "role") for name in testers[:2])
+            raise ErrorAt(f"there can be one tester, and that is {testers[0]}", second, first)
         self._check_addresses()
         self._check_links()
+        for place, _, port in self._ports():
+            if (port.virtual == "simulated") != self.simulated:
+                raise ErrorAt("simulated ports and the simulated tester go together", place)
         self.path()
         return self
 
@@ -103,6 +135,8 @@ class Topology(Model):
             for key, scope in (("mac", None), ("pci", host), ("interface", host)):
                 if (address := getattr(port, key)) is None:
                     continue
+                if key == "pci" and port.vf:
+                    address += f" function {port.vf.index}"
                 other = seen.setdefault((key, scope, address), place)
                 if other != place:
                     message = f"{address} also belongs to {_label(other)}"
@@ -132,45 +166,68 @@ class Topology(Model):
                 continue
             raise ErrorAt(f"{message} {_label(first_place)}", place, first_place)
 
-    def _far_end(self, node_name: str, port_name: str) -> tuple[str, str] | None:
-        link = self.nodes[node_name].ports[port_name].link
-        ends = [(str(place[1]), str(place[3])) for place, _, p in self._ports() if p.link == link]
-        return next((end for end in ends if end != (node_name, port_name)), None)
-
-    def _walk(
-        self, hops: list[Hop], tester: str, start: str, leaving: tuple[str, str]
-    ) -> list[Hop] | None:
-        name, arrived = self._far_end(*leaving) or ("", "")
-        if name == tester:
-            is_whole = bool(hops) or len(self.nodes) == 1
-            return [Hop(tester, self.nodes[tester], (start, arrived)), *hops] if is_whole else None
-        if not name or any(hop.name == name for hop in hops):
-            return None
-        for port in self.nodes[name].ports:
-            hop = Hop(name, self.nodes[name], (arrived, port))
-            if port != arrived and (path := self._walk([*hops, hop], tester, start, (name, port))):
-                return path
-        return None
+    def _cables(self) -> dict[str, dict[str, tuple[str, str]]]:
+        """For each node and each of its linked ports, the node and port at the other end."""
+        ends: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        for place, _, port in self._ports():
+            ends[port.link].append((str(place[1]), str(place[3])))
+        return {
+            name: {
+                key: far
+                for key, port in node.ports.items()
+                for far in ends[port.link]
+                if far != (name, key)
+            }
+            for name, node in self.nodes.items()
+        }
 
     def path(self) -> list[Hop]:
-        """The tester, then each SUT that a frame passes from west to east."""
+        """The tester, then each SUT from west to east, by the first ports that lead through all."""
         tester = next(name for name, node in self.nodes.items() if node.role == "tester")
-        ports = list(self.nodes[tester].ports)
-        if len(ports) >= 2 and not (
-            self._far_end(tester, ports[0]) or self._far_end(tester, ports[1])
-        ):
-            return [Hop(tester, self.nodes[tester], (ports[0], ports[1]))]
-        for start in ports:
-            if path := self._walk([], tester, start, (tester, start)):
-                return path
-        raise ErrorAt(
-            "no links lead from one of the tester's ports back to another",
-            ("nodes", tester, "ports"),
-        )
+        ports, cables = list(self.nodes[tester].ports), self._cables()
+        if len(self.nodes) == 1 and len(ports) >= 2:
+            _, east = cables[tester].get(ports[0], (tester, ports[1]))
+            return [Hop(tester, self.nodes[tester], (ports[0], east))]
+
+        @cache
+        def onward(name: str, arrived: str, left: frozenset[str]) -> list[tuple[str, str]] | None:
+            """The ports by which a frame leaves this node and each later one."""
+            for port, (next_name, next_port) in cables[name].items():
+                if port != arrived and not left and next_name == tester:
+                    return [(name, port)]
+                if next_name in left and (rest := onward(next_name, next_port, left - {next_name})):
+                    return [(name, port), *rest]
+            return None
+
+        exits = onward(tester, "", frozenset(self.nodes) - {tester})
+        if not exits:
+            raise ErrorAt(
+                "no links lead from one of the tester's ports, through every SUT, to another",
+                ("nodes", tester, "ports"),
+            )
+        entries = dict(cables[name][port] for name, port in exits)
+        return [
+            Hop(
+                name,
+                self.nodes[name],
+                (port, entries[name]) if name == tester else (entries[name], port),
+            )
+            for name, port in exits
+        ]
+
+    def with_ports(self, ports: Mapping[tuple[str, str], Port]) -> Self:
+        """A copy in which these ports, keyed by node and name, are replaced."""
+        nodes = {
+            name: node.model_copy(
+                update={"ports": {key: ports.get((name, key), p) for key, p in node.ports.items()}}
+            )
+            for name, node in self.nodes.items()
+        }
+        return self.model_copy(update={"nodes": nodes})
 
     @property
     def simulated(self) -> bool:
-        return self.path()[0].node.driver == "simulated"
+        return any(n.role == "tester" and n.driver == "simulated" for n in self.nodes.values())
 
 
 def _label(place: Place) -> str:

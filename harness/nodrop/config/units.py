@@ -14,6 +14,7 @@ MAX_TIME_S = 7 * 86400
 MAX_LOAD_PPS = 1e10
 MAX_CPU = 8191
 
+_MAX_DIGITS = 40
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_,]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII)
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _FRAME_RATE = re.compile(r"([kmg]?)\s*(?:pps|fps|p/s)")
@@ -31,8 +32,8 @@ _SECONDS = {
 def _split(value: object, kind: str, example: str, *, whole: bool = False) -> tuple[Decimal, str]:
     """The number and the unit. `whole` says that a comma cannot be a decimal one."""
     match = _QUANTITY.fullmatch(" ".join(str(value).split()))
-    if not match:
-        raise InputError(f"{value!r} is not {kind}, such as {example}")
+    if not match or len(match[1]) > _MAX_DIGITS:
+        raise InputError(f"{value!r:.60} is not {kind}, such as {example}")
     digits, unit = match[1].replace("_", ""), match[2]
     if "," in digits:
         grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", digits)
@@ -169,6 +170,8 @@ def parse_cpus(value: object) -> list[int]:
         if not match or not int(match[1]) <= int(match[2] or match[1]) <= MAX_CPU:
             raise InputError(f"{item!r} is not a CPU number or a range, as in 2-5,8")
         cpus += range(int(match[1]), int(match[2] or match[1]) + 1)
+        if len(cpus) > MAX_CPU + 1:
+            raise InputError(f"more than the limit of {MAX_CPU + 1} CPUs are listed")
     return list(dict.fromkeys(cpus))
 
 

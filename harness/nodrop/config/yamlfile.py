@@ -103,9 +103,11 @@ class Document:
             place = place[:-1]
         return self._lines[place]
 
-    def error_at(self, place: Place, message: str) -> InputError:
-        where = ".".join(map(str, place)) + ": " if place else ""
-        return InputError(f"{self.path}:{self.line(place)}: {where}{message}")
+    def error_at(self, place: Place, message: str, other: Place | None = None) -> InputError:
+        # A key typed without the space after its colon holds its value, which may be a secret.
+        where = ".".join(str(key).partition(":")[0] for key in place) + ": " if place else ""
+        also = f" (line {self.line(other)})" if other else ""
+        return InputError(f"{self.path}:{self.line(place)}: {where}{message}{also}")
 
 
 def load_yaml(path: Path, model: type[M]) -> M:
@@ -118,5 +120,4 @@ def load_yaml(path: Path, model: type[M]) -> M:
         return model.model_validate(data)
     except ValidationError as error:
         cause = first_error(error)
-        other = f" (line {document.line(cause.other)})" if cause.other else ""
-        raise document.error_at(cause.place, f"{cause}{other}") from error
+        raise document.error_at(cause.place, str(cause), cause.other) from error

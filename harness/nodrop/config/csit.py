@@ -1,0 +1,100 @@
+"""Converts a topology file of FD.io CSIT. Only the keys named here are read: no password is."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from nodrop.config.model import Place, first_error
+from nodrop.config.topology import Topology
+from nodrop.config.yamlfile import Document
+
+_ROLES = {"TG": "tester", "DUT": "sut"}
+_SSH_KEYS = {"host": "host", "user": "username", "port": "port"}
+_PORT_KEYS = {"pci": "pci_address", "link": "link", "mac": "mac_address", "ip": "ip4_address"}
+_CSIT_KEYS = {"ports": "interfaces", "role": "type", **_SSH_KEYS, **_PORT_KEYS}
+_TREX_DIR = "/opt/trex/v3.08"
+
+# CSIT's files give no speed: it follows from the model.
+_MODELS_BY_GBPS = {
+    10: ("Intel-X520-DA2", "Intel-X553", "Intel-X710"),
+    25: ("Intel-XXV710", "Intel-E810XXV", "Intel-E822CQ", "Intel-E823C"),
+    40: ("Intel-XL710",),
+    100: ("Intel-E810CQ", "Mellanox-CX556A", "Mellanox-CX6DX"),
+    200: ("Mellanox-CX7VEAT",),
+}
+_GBPS = {model.lower(): gbps for gbps, models in _MODELS_BY_GBPS.items() for model in models}
+
+
+def import_csit(path: Path) -> str:
+    """The text of the same topology in our format."""
+    document = Document(path)
+    notes = ["Converted from FD.io CSIT's format. Passwords and keys were not copied."]
+    theirs = {name: _mapping(document, "nodes", name) for name in _mapping(document, "nodes")}
+    interfaces = {
+        (name, port): _mapping(document, "nodes", name, "interfaces", port)
+        for name in theirs
+        for port in _mapping(document, "nodes", name, "interfaces")
+    }
+    ends: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for interface in interfaces.values():
+        ends[str(interface.get("link"))].append(interface)
+
+    nodes = {name: _node(document, name, node) for name, node in theirs.items()}
+    for (name, port), interface in interfaces.items():
+        link = ends[str(interface.get("link"))]
+        if not interface.get("link") or (len(link) == 1 and len(nodes) > 1):
+            notes.append(f"Left out, with nothing at its other end: {f'{name}.{port}'!r}.")
+            continue
+        nodes[name]["ports"][port] = _renamed(interface, _PORT_KEYS) | _speed(link)
+    if any("trex_dir" in node for node in nodes.values()):
+        notes.append("Set trex_dir to where TRex is on the tester.")
+
+    data = {"name": path.stem, "nodes": nodes}
+    _check(document, data)
+    text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=200)
+    return "".join(f"# {note}\n" for note in notes) + text
+
+
+def _mapping(document: Document, *place: str) -> dict[str, Any]:
+    found: Any = document.data
+    for key in place:
+        found = found.get(key) if isinstance(found, dict) else None
+    if not isinstance(found, dict):
+        raise document.error_at(place, "expected `key: value` entries here, as CSIT's files have")
+    return found
+
+
+def _renamed(theirs: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
+    return {ours: theirs[key] for ours, key in keys.items() if theirs.get(key)}
+
+
+def _node(document: Document, name: str, theirs: dict[str, Any]) -> dict[str, Any]:
+    role = _ROLES.get(str(theirs.get("type")).upper())
+    if not role:
+        raise document.error_at(("nodes", name, "type"), "the type must be TG or DUT")
+    trex = {"driver": "trex", "trex_dir": _TREX_DIR} if role == "tester" else {}
+    ssh = _renamed(theirs, _SSH_KEYS)
+    if str(ssh.get("port")).isdecimal():
+        ssh["port"] = int(ssh["port"][:10])
+    return {"role": role, **trex, "ssh": ssh, "ports": {}}
+
+
+def _speed(ends: list[dict[str, Any]]) -> dict[str, str]:
+    """Where a model is unknown, the tester's port will report the speed."""
+    gbps = min(_GBPS.get(str(end.get("model")).lower(), 0) for end in ends)
+    return {"speed": f"{gbps}Gbps"} if gbps else {}
+
+
+def _check(document: Document, data: object) -> None:
+    def in_their_file(place: Place) -> Place:
+        return tuple(_CSIT_KEYS.get(str(key), key) for key in place if key != "ssh")
+
+    try:
+        Topology.model_validate(data)
+    except ValidationError as error:
+        cause = first_error(error)
+        other = cause.other and in_their_file(cause.other)
+        raise document.error_at(in_their_file(cause.place), str(cause), other) from error
