@@ -6,7 +6,7 @@ import re
 import signal
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nodrop.errors import LabFault
@@ -81,6 +81,13 @@ class Leashed:
 
     def next_event(self, timeout_s: float) -> Message:
         return self._take(self._events, timeout_s)
+
+    def remaining_events(self) -> Iterator[Message]:
+        """Once it has been closed."""
+        self._reader.join(2)
+        while not self._events.empty():
+            if event := self._events.get():
+                yield event
 
     def _take(self, source: "queue.SimpleQueue[Message | None]", timeout_s: float) -> Message:
         try:

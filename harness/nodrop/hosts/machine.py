@@ -10,18 +10,20 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from nodrop.config.units import Cpus
 from nodrop.errors import LabFault
 from nodrop.hosts.base import Host
 from nodrop.hosts.leash import Leashed
+from nodrop.hosts.nic import Nic
 from nodrop.progress import Progress
 from nodrop_results.run import HostFacts, Jitter
 
 # The owner that has just been killed needs a moment to let go.
 _MIN_LOCK_WAIT_S = 2
 _UNDO_TIMEOUT_S = 120
+_OPTIONAL_NIC: TypeAdapter[Nic | None] = TypeAdapter(Nic | None)
 
 
 class Cpu(BaseModel):
@@ -31,16 +33,31 @@ class Cpu(BaseModel):
     governor: str
 
 
+class HugepagePool(BaseModel):
+    numa: int
+    size_kb: int
+    total: int
+    free: int
+
+
 class Inventory(BaseModel):
     boot_id: str
     """Tells whether two connections lead to one machine."""
     is_root: bool
     cpus: list[Cpu]
-    allowed_cpus: list[int]
+    allowed_cpus: Cpus
     isolated_cpus: Cpus
     cpu_flags: str
     available_mb: int
+    hugepages: list[HugepagePool] = []
     facts: HostFacts
+
+    def hugepage_pools(self, numa: int) -> list[HugepagePool]:
+        """Arm also has pages too small for DPDK."""
+        return [pool for pool in self.hugepages if pool.numa == numa and pool.size_kb >= 2048]
+
+    def free_hugepages_mb(self, numa: int) -> int:
+        return sum(pool.free * pool.size_kb for pool in self.hugepage_pools(numa)) >> 10
 
 
 @dataclass(frozen=True)
@@ -58,10 +75,21 @@ class Machine:
     def __init__(self, host: Host, progress: Progress) -> None:
         self.host = host
         self.progress = progress
+        self.root = os.environ.get("NODROP_SYSROOT", "/")
+        """Where /sys and /proc are. Tests make up their own."""
 
     @cached_property
     def inventory(self) -> Inventory:
-        return Inventory.model_validate_json(self.host.run(self.host.onhost("survey")).stdout)
+        return self.survey()
+
+    def survey(self) -> Inventory:
+        found = self.host.run(self.host.onhost("survey", self.root))
+        return Inventory.model_validate_json(found.stdout)
+
+    def find_nic(self, address: str) -> Nic | None:
+        """By PCI address or by interface name, as it is now."""
+        found = self.host.run(self.host.onhost("nic", self.root, address))
+        return _OPTIONAL_NIC.validate_json(found.stdout)
 
     @cached_property
     def _keeper(self) -> Leashed:
@@ -86,9 +114,12 @@ class Machine:
         """A new private folder, removed when we leave."""
         return str(self._keeper.request("scratch")["path"])
 
-    def defer(self, argv: Sequence[str]) -> None:
-        """Run a command when we leave, however that happens. The last one deferred runs first."""
-        self._keeper.request("defer", argv=list(argv))
+    def defer(self, argv: Sequence[str], purpose: str = "") -> None:
+        """Run a command when we leave, however that happens. The last one deferred runs first.
+
+        If it has a purpose, such as "restore eth1", the user is told when it fails.
+        """
+        self._keeper.request("defer", argv=list(argv), purpose=purpose)
 
     def measure_jitter(self, cpu: int, duration_s: float) -> Jitter:
         command = self.host.onhost("jitter", str(cpu), str(duration_s))
@@ -97,4 +128,6 @@ class Machine:
     def close(self) -> None:
         if "_keeper" in vars(self):
             self._keeper.close(_UNDO_TIMEOUT_S)
+            for event in self._keeper.remaining_events():
+                self.progress.note(f"{self.host.name}: {event['text']}")
         self.host.close()

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import threading
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from .leash import Leash
 
@@ -41,9 +42,23 @@ def lock(name: str, owner: dict[str, str]) -> dict[str, object]:
     return {"owner": owner}
 
 
-def _undo(argv: list[str]) -> None:
-    with suppress(OSError, subprocess.TimeoutExpired):
-        subprocess.run(argv, stdin=subprocess.DEVNULL, timeout=UNDO_TIMEOUT_S, check=False)
+def _undo(leash: Leash, argv: list[str], purpose: str) -> None:
+    try:
+        # Our own stderr may be a broken pipe by now, which would kill whatever writes to it.
+        done = subprocess.run(
+            argv, input=b"", capture_output=True, timeout=UNDO_TIMEOUT_S, check=False
+        )
+        failure = done.returncode and (done.stderr.decode(errors="replace").strip() or "it failed")
+    except (OSError, subprocess.TimeoutExpired) as error:
+        failure = str(error)
+    if failure and purpose:
+        leash.send({"event": "failed", "text": f"could not {purpose}: {failure}"})
+
+
+def _remove(leash: Leash, path: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if Path(path).exists():  # a program that ran as root has made a folder in it
+        _undo(leash, ["sudo", "-n", "rm", "-rf", "--one-file-system", path], f"remove {path}")
 
 
 def main() -> None:
@@ -53,11 +68,11 @@ def main() -> None:
         def scratch() -> dict[str, object]:
             # Not TMPDIR: a socket's path may have only 107 bytes.
             path = tempfile.mkdtemp(prefix="nodrop-", dir="/tmp")
-            undo.callback(shutil.rmtree, path, ignore_errors=True)
+            undo.callback(_remove, leash, path)
             return {"path": path}
 
-        def defer(argv: list[str]) -> None:
-            undo.callback(_undo, argv)
+        def defer(argv: list[str], purpose: str) -> None:
+            undo.callback(_undo, leash, argv, purpose)
 
         leash.serve({"lock": lock, "scratch": scratch, "defer": defer})
 

@@ -1,59 +1,64 @@
-"""Prints what a host is and has, as JSON. It changes nothing."""
+"""Prints what the host at a root folder is and has, as JSON. It changes nothing."""
 
 from __future__ import annotations
 
 import json
 import os
 import platform
-import re
+import sys
 from pathlib import Path
 
-
-def read(path: Path) -> str:
-    """Empty where this kernel or machine has no such file."""
-    try:
-        return path.read_text(errors="replace").strip()
-    except OSError:
-        return ""
+from .files import find, hugepage_folder, number, read
 
 
-def _find(pattern: str, text: str) -> str:
-    match = re.search(pattern, text, re.MULTILINE)
-    return match[1] if match else ""
+def _numa(cpu: Path) -> int:
+    return next((int(node.name[4:]) for node in cpu.glob("node[0-9]*")), 0)
 
 
-def _cpu(root: Path, number: int) -> dict[str, object]:
-    folder = root / f"sys/devices/system/cpu/cpu{number}"
+def _cpu(folder: Path) -> dict[str, object]:
     return {
-        "number": number,
-        "siblings": read(folder / "topology/thread_siblings_list") or str(number),
-        "numa": next((int(node.name[4:]) for node in folder.glob("node[0-9]*")), 0),
+        "number": int(folder.name[3:]),
+        "siblings": read(folder / "topology/thread_siblings_list") or folder.name[3:],
+        "numa": _numa(folder),
         "governor": read(folder / "cpufreq/scaling_governor"),
     }
 
 
-def survey(root: Path, allowed_cpus: set[int]) -> dict[str, object]:
-    online = sorted(int(path.name[3:]) for path in root.glob("sys/devices/system/cpu/cpu[0-9]*"))
+def _hugepages(root: Path, numa: int) -> list[dict[str, float]]:
+    return [
+        {
+            "numa": numa,
+            "size_kb": int(find(r"(\d+)kB", folder.name)),
+            "total": number(folder / "nr_hugepages") or 0,
+            "free": number(folder / "free_hugepages") or 0,
+        }
+        for folder in hugepage_folder(root, numa).glob("hugepages-*kB")
+    ]
+
+
+def survey(root: Path) -> dict[str, object]:
+    cpus = sorted(root.glob("sys/devices/system/cpu/cpu[0-9]*"), key=lambda cpu: int(cpu.name[3:]))
+    online = [cpu for cpu in cpus if read(cpu / "online") != "0"]
     cpuinfo = read(root / "proc/cpuinfo")
     return {
         "boot_id": read(root / "proc/sys/kernel/random/boot_id"),
         "is_root": os.geteuid() == 0,
-        "cpus": [_cpu(root, number) for number in online],
-        "allowed_cpus": sorted(allowed_cpus),
+        "cpus": [_cpu(cpu) for cpu in online],
+        "allowed_cpus": find(r"^Cpus_allowed_list:\s*(.*)", read(root / "proc/self/status")),
         "isolated_cpus": read(root / "sys/devices/system/cpu/isolated"),
-        "cpu_flags": _find(r"^(?:flags|Features)\s*: (.*)", cpuinfo),
-        "available_mb": int(_find(r"^MemAvailable: +(\d+)", read(root / "proc/meminfo")) or 0)
-        >> 10,
+        "cpu_flags": find(r"^(?:flags|Features)\s*: (.*)", cpuinfo),
+        "available_mb": int(find(r"^MemAvailable: +(\d+)", read(root / "proc/meminfo")) or 0) >> 10,
+        "hugepages": [pool for numa in set(map(_numa, online)) for pool in _hugepages(root, numa)],
         "facts": {
             "hostname": platform.node(),
             "kernel": platform.release(),
             "kernel_command_line": read(root / "proc/cmdline"),
-            "os": _find(r'^PRETTY_NAME="?([^"\n]*)', read(root / "etc/os-release")),
-            "cpu": _find(r"^model name\s*: (.*)", cpuinfo) or platform.machine(),
+            "os": find(r'^PRETTY_NAME="?([^"\n]*)', read(root / "etc/os-release")),
+            "cpu": find(r"^model name\s*: (.*)", cpuinfo) or platform.machine(),
             "cpu_count": len(online),
         },
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(survey(Path("/"), os.sched_getaffinity(0))))
+    print(json.dumps(survey(Path(sys.argv[1]))))

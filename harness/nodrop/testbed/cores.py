@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nodrop.errors import InputError
+from nodrop.errors import CannotRun, InputError
 from nodrop.hosts.machine import Inventory
 
 
@@ -12,8 +12,8 @@ class Demand:
     cores: int
     listed_cpus: list[int] | None = None
     """The node's own `cores`, to be taken in that order."""
-    numa: int | None = None
-    """Where its NIC is."""
+    numas: tuple[int, ...] = ()
+    """The NUMA node of each of its physical ports."""
     use_siblings: bool = False
     """A worker on every thread of each core, as published results have it."""
 
@@ -42,7 +42,7 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
         choices = demand.listed_cpus or sorted(
             cpus,
             key=lambda number: (
-                demand.numa not in (None, cpus[number].numa),
+                bool(demand.numas) and cpus[number].numa != demand.numas[0],
                 number not in inventory.isolated_cpus,
                 0 in cpus[number].siblings,
             ),
@@ -53,7 +53,7 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
             if best in taken and not share:
                 needed = " and ".join(f"{d.cores} for {d.name}" for d in demands)
                 has = f"lists {len(choices)}" if demand.listed_cpus else f"has {len(cpus)}"
-                raise InputError(
+                raise CannotRun(
                     f"too few cores: {needed}, but {demand.name}'s machine {has}. "
                     "Ask for fewer, or allow --share-cores"
                 )
@@ -71,8 +71,8 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
             warnings.append("Cores were shared: the numbers describe the scheduler as well.")
         elif any(n in cpus[number].siblings for number in mine for n in others):
             warnings.append("Programs ran on threads of one core, and slowed each other down.")
-        if any(demand.numa not in (None, cpus[number].numa) for number in mine):
-            warnings.append(f"{demand.name} has workers outside its NIC's NUMA node.")
+        if any(cpus[number].numa != numa for number in mine for numa in demand.numas):
+            warnings.append(f"{demand.name} had workers outside the NUMA node of a port.")
         near = [n for n in inventory.allowed_cpus if cpus[n].numa == cpus[mine[0]].numa]
         spare = [number for number in near if not shares_core(number)]
         grants[demand.name] = Grant(tuple(mine), tuple(spare or near or mine), tuple(warnings))

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from nodrop.config.bundled import find_file
 from nodrop.config.sizes import FCS_BYTES
-from nodrop.config.topology import Hop, Topology
-from nodrop.errors import InputError
+from nodrop.config.topology import Hop, Topology, load_topology
+from nodrop.config.yamlfile import Document
+from nodrop.errors import InputError, LabFault
 from nodrop.hosts import connect
 from nodrop.hosts.machine import Machine, Owner
 from nodrop.hosts.placement import Placement
@@ -16,7 +18,10 @@ from nodrop.progress import Progress
 from nodrop.testbed.bed import TestBed
 from nodrop.testbed.case import Case
 from nodrop.testbed.cores import Demand, Grant, plan_cores
-from nodrop.testbed.wiring import attach
+from nodrop.testbed.pcie import pcie_warnings
+from nodrop.testbed.ports import PhysicalPort, find_ports
+from nodrop.testbed.takeover import take_over
+from nodrop.testbed.wiring import wire
 from nodrop.testers import find_tester
 from nodrop_results.run import HostFacts
 
@@ -32,11 +37,18 @@ class Lab:
     topology: Topology
     machines: dict[str, Machine]
     """By node name. Nodes that are reached the same way share one."""
+    ports: list[PhysicalPort] = field(default_factory=list)
+
+    def ports_of(self, node_name: str) -> list[PhysicalPort]:
+        return [port for port in self.ports if port.hop.name == node_name]
 
     def plan_cores(self, case: Case, share: bool) -> dict[str, Grant]:
+        """Refuses a case that these machines cannot run."""
         tester, *suts = self.topology.path()
         if self.topology.simulated:
             return {hop.name: Grant(tuple(range(case.cores)), (), ()) for hop in (tester, *suts)}
+        if self.ports:
+            case.check(self.topology)  # again, now that each interface's MTU is known
 
         kind = find_tester(tester.node.driver)
         if _has_nic(tester):
@@ -46,11 +58,13 @@ class Lab:
         demands: defaultdict[str, list[Demand]] = defaultdict(list)
         for hop in (*suts, tester):
             is_sut = hop is not tester
+            numas = [port.nic.numa for port in self.ports_of(hop.name)]
             demands[self.machines[hop.name].inventory.boot_id].append(
                 Demand(
                     hop.name,
                     case.cores if is_sut else tester_cores,
                     hop.node.cores,
+                    numas=tuple(numa for numa in numas if numa is not None),
                     use_siblings=is_sut and _has_nic(hop),
                 )
             )
@@ -65,7 +79,10 @@ class Lab:
             return {}
         return {
             name: machine.inventory.facts.model_copy(
-                update={"jitter": machine.measure_jitter(grants[name].cpus[0], JITTER_S)}
+                update={
+                    "nics": {port.name: str(port.nic) for port in self.ports_of(name)},
+                    "jitter": machine.measure_jitter(grants[name].cpus[0], JITTER_S),
+                }
             )
             for name, machine in self.machines.items()
         }
@@ -76,62 +93,83 @@ class Lab:
         grants = self.plan_cores(case, share_cores)
         simulated = self.topology.simulated
         scratch = {name: "" if simulated else m.scratch() for name, m in self.machines.items()}
-        ports = attach(path, self.machines, scratch)
-        placements = [
-            Placement(
-                machine=self.machines[hop.name],
-                node=hop.node,
-                ports=ports[hop.name],
-                cpus=grants[hop.name].cpus,
-                main_cpus=grants[hop.name].main_cpus,
-                frame_bytes=max(case.sizes) - FCS_BYTES,
-                scratch=scratch[hop.name],
-                repeat=case.repeat,
-            )
-            for hop in path
-        ]
-        bed = TestBed(self.topology, case, placements)
-        bed.warnings += dict.fromkeys(text for grant in grants.values() for text in grant.warnings)
-        try:
-            bed.start()
-            yield bed
-        finally:
-            bed.stop()
-
-
-def check_topology(topology: Topology) -> None:
-    """What the file's own rules cannot check, because it depends on the drivers."""
-    tester, *_ = path = topology.path()
-    find_tester(tester.node.driver)
-    for hop in path:
-        for name in hop.ports:
-            if (hop.node.ports[name].virtual == "simulated") != topology.simulated:
-                raise InputError(
-                    f"{hop.name}.{name}: simulated ports and the simulated tester go together"
+        with wire(path, self.machines, scratch) as ports:
+            placements = [
+                Placement(
+                    machine=self.machines[hop.name],
+                    node=hop.node,
+                    ports=ports[hop.name],
+                    cpus=grants[hop.name].cpus,
+                    main_cpus=grants[hop.name].main_cpus,
+                    frame_bytes=max(case.sizes) - FCS_BYTES,
+                    scratch=scratch[hop.name],
+                    repeat=case.repeat,
                 )
+                for hop in path
+            ]
+            bed = TestBed(self.topology, case, placements)
+            bed.warnings += dict.fromkeys(text for g in grants.values() for text in g.warnings)
+            bed.warnings += [
+                f"Flow control could not be turned off on {port}: pause frames can slow the "
+                "tester and hide loss."
+                for port in self.ports
+                if port.nic.interface and port.nic.interface.has_flow_control
+            ]
+            try:
+                bed.start()
+                bed.warnings_from_pps |= pcie_warnings(self.ports, case, bed.wire_speed_bps)
+                yield bed
+            finally:
+                bed.stop()
+
+
+def open_topology(name_or_path: str) -> Topology:
+    """Load it, and check what its own rules cannot: that its tester's driver exists."""
+    topology = load_topology(name_or_path)
+    tester = topology.path()[0]
+    try:
+        find_tester(tester.node.driver)
+    except InputError as error:
+        document = Document(find_file("topologies", name_or_path))
+        raise document.error_at(("nodes", tester.name, "driver"), str(error)) from error
+    return topology
+
+
+@contextmanager
+def lock_machines(
+    topology: Topology, wait_s: float, progress: Progress
+) -> Iterator[dict[str, Machine]]:
+    """By node name. Nothing on them is changed."""
+    path = topology.path()
+    if topology.simulated:
+        yield dict.fromkeys((hop.name for hop in path), Machine(SimulatedHost(), progress))
+        return
+
+    with ExitStack() as stack:
+        reached: dict[object, Machine] = {}
+        faults = []
+        for ssh, node in {hop.node.ssh: hop.node for hop in path}.items():
+            try:
+                reached[ssh] = Machine(connect(node), progress)
+                stack.callback(reached[ssh].close)
+            except LabFault as fault:
+                faults.append(str(fault))
+        if faults:
+            raise LabFault("\n".join(faults))
+        machines = {hop.name: reached[hop.node.ssh] for hop in path}
+        # Everyone locks in the same order, so two users cannot each hold what the other waits for.
+        owner = Owner()
+        for hop in sorted(path, key=lambda h: (machines[h.name].inventory.boot_id, h.node.lock)):
+            machines[hop.name].lock(hop.node.lock, owner, wait_s)
+        yield machines
 
 
 @contextmanager
 def reserve(
     topology: Topology, wait_s: float = 0, progress: Progress | None = None
 ) -> Iterator[Lab]:
-    progress = progress or Progress()
-    check_topology(topology)
-    path = topology.path()
-    if topology.simulated:
-        machine = Machine(SimulatedHost(), progress)
-        yield Lab(topology, {hop.name: machine for hop in path})
-        return
-
-    with ExitStack() as stack:
-        reached: dict[object, Machine] = {}
-        for hop in path:
-            if hop.node.ssh not in reached:
-                reached[hop.node.ssh] = Machine(connect(hop.node), progress)
-                stack.callback(reached[hop.node.ssh].close)
-        machines = {hop.name: reached[hop.node.ssh] for hop in path}
-        # Everyone locks in the same order, so two users cannot each hold what the other waits for.
-        owner = Owner()
-        for hop in sorted(path, key=lambda h: (machines[h.name].inventory.boot_id, h.node.lock)):
-            machines[hop.name].lock(hop.node.lock, owner, wait_s)
-        yield Lab(topology, machines)
+    """Lock the machines, and make their physical ports ready."""
+    with lock_machines(topology, wait_s, progress or Progress()) as machines:
+        ports = take_over(find_ports(topology.path(), machines))
+        ready = topology.with_ports({(port.hop.name, port.name): port.config for port in ports})
+        yield Lab(ready, machines, ports)

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import yaml
+
+from .sysfs import Sysfs
 
 USER = "bench"
 PASSWORD = f"correct horse '{secrets.token_hex()}"
@@ -84,7 +87,7 @@ def sshd(tmp_path_factory):
         HostKey {folder}/host_ed25519
         HostKey {folder}/host_ecdsa
         AuthorizedKeysFile {folder}/key.pub
-        SetEnv XDG_CACHE_HOME={cache}
+        SetEnv XDG_CACHE_HOME={cache} PATH={folder}/bin:/usr/local/bin:/usr/bin:/bin
         PermitOpen 127.0.0.1:*
         PermitRootLogin yes
         PasswordAuthentication yes
@@ -202,3 +205,35 @@ def start(tmp_path):
             return process
 
         yield start
+
+
+@pytest.fixture
+def sysfs(tmp_path, monkeypatch):
+    """Every machine of the test has this /sys and /proc, and tools that only write down."""
+    tree = Sysfs(tmp_path / "root")
+    monkeypatch.setenv("NODROP_SYSROOT", str(tree.root))
+    monkeypatch.setenv("PATH", f"{tree.root}/bin:{os.environ['PATH']}")
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    yield tree
+    tree.close()
+
+
+@pytest.fixture
+def write_topology(tmp_path):
+    """A tester and a SUT on memif, with a lock of their own, but for what is given."""
+
+    def write(tester=None, sut=None, **keys):
+        nodes = {}
+        for name, given in (("tester", tester or {}), ("sut", sut or {})):
+            ports = {
+                side: {"link": side, **given.get(side, {"virtual": "memif"})}
+                for side in ("west", "east")
+            }
+            rest = {key: value for key, value in given.items() if key not in ports}
+            nodes[name] = {"role": name, "lock": lock, "ports": ports, **rest}
+        path = tmp_path / "lab.yaml"
+        path.write_text(yaml.safe_dump({"nodes": nodes, **keys}, sort_keys=False))
+        return str(path)
+
+    lock = secrets.token_hex(4)
+    return write

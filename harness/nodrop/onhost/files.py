@@ -1,0 +1,35 @@
+"""Reading /sys and /proc."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+
+def read(path: Path) -> str:
+    """Empty where this kernel or machine has no such file."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def number(path: Path) -> float | None:
+    """What the file starts with. sysfs says "unknown" with -1, or with a word."""
+    digits = find(r"\A(\d+(?:\.\d+)?)", read(path))
+    return float(digits) if digits else None
+
+
+def link_name(path: Path) -> str:
+    return path.resolve().name if path.is_symlink() else ""
+
+
+def find(pattern: str, text: str) -> str:
+    match = re.search(pattern, text, re.MULTILINE)
+    return match[1] if match else ""
+
+
+def hugepage_folder(root: Path, numa: int) -> Path:
+    """A kernel that was built without NUMA has no nodes."""
+    nodes = root / "sys/devices/system/node"
+    return nodes / f"node{numa}/hugepages" if nodes.is_dir() else root / "sys/kernel/mm/hugepages"

@@ -1,0 +1,99 @@
+"""Prints what is known of one PCI device or interface, or null, as JSON. It changes nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from .files import find, link_name, number, read
+from .routes import uses
+
+_PCI_ADDRESS = re.compile(r"[\da-f]{4,}:[\da-f]{2}:[\da-f]{2}\.\d")
+_UP, _PROMISCUOUS = 0x1, 0x100
+
+
+def _ethtool(flag: str, name: str) -> str:
+    try:
+        return subprocess.run(
+            ["ethtool", flag, name], capture_output=True, text=True, timeout=10, check=False
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+
+
+def _interface(root: Path, name: str) -> dict[str, object]:
+    folder = root / "sys/class/net" / name
+    flags = int(read(folder / "flags") or "0", 16)
+    driver = _ethtool("-i", name)
+    pause = dict(re.findall(r"^(Autonegotiate|RX|TX):\s*(on|off)", _ethtool("-a", name), re.M))
+    return {
+        "name": name,
+        "mac": read(folder / "address") or None,
+        "mtu": number(folder / "mtu"),
+        "up": bool(flags & _UP),
+        "promiscuous": bool(flags & _PROMISCUOUS),
+        "carrier": read(folder / "carrier") == "1",
+        "speed_bps": (number(folder / "speed") or 0) * 1e6 or None,
+        "driver": find(r"^driver: (.*)", driver),
+        "firmware": find(r"^firmware-version: (.*)", driver),
+        "pause": {key[:7].lower(): value for key, value in pause.items()} or None,
+    }
+
+
+def _pcie(device: Path, which: str) -> dict[str, float] | None:
+    speed, lanes = (number(device / f"{which}_link_{key}") for key in ("speed", "width"))
+    return {"gigatransfers": speed, "lanes": lanes} if speed and lanes else None
+
+
+def _device(root: Path, device: Path) -> dict[str, object]:
+    # A virtual function has no link of its own.
+    physical = (device / "physfn").resolve() if (device / "physfn").exists() else device
+    group = sorted(device.glob("iommu_group/devices/*"))
+    unsafe = read(root / "sys/module/vfio/parameters/enable_unsafe_noiommu_mode") == "Y"
+    return {
+        "address": device.name,
+        "card": physical.name.rpartition(".")[0],
+        "model": ":".join(read(device / key)[2:] for key in ("vendor", "device")),
+        "is_network": read(device / "class").startswith("0x02"),
+        "driver": link_name(device / "driver"),
+        "driver_override": read(device / "driver_override").replace("(null)", ""),
+        "numa": number(device / "numa_node"),
+        "pcie": _pcie(physical, "current"),
+        "best_pcie": _pcie(physical, "max"),
+        "can_use_vfio": bool(group) or unsafe,
+        "iommu_group": {member.name: link_name(member / "driver") for member in group},
+        "vfs": number(device / "sriov_numvfs") or 0,
+        "max_vfs": number(device / "sriov_totalvfs") or 0,
+    }
+
+
+def describe(root: Path, address: str, ssh_connection: str) -> dict[str, object] | None:
+    device: Path | None
+    if _PCI_ADDRESS.fullmatch(address):
+        device = root / "sys/bus/pci/devices" / address
+        if not device.exists():
+            return None
+        # virtio has a bus of its own between the device and its interface.
+        names = sorted(path.name for bus in ("", "virtio*/") for path in device.glob(bus + "net/*"))
+    else:
+        # Unlike /sys, this follows the network namespace.
+        if address not in re.findall(r"^\s*(\S+):", read(root / "proc/net/dev"), re.MULTILINE):
+            return None
+        names = [address]
+        below = (root / "sys/class/net" / address / "device").resolve()
+        device = next((d for d in (below, below.parent) if _PCI_ADDRESS.fullmatch(d.name)), None)
+    used = uses(root, ssh_connection)
+    return {
+        "device": device and _device(root, device),
+        "interfaces": [_interface(root, name) for name in names],
+        "uses": {used[name]: name for name in names if name in used},
+    }
+
+
+if __name__ == "__main__":
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    print(json.dumps(describe(Path(sys.argv[1]), sys.argv[2], os.getenv("SSH_CONNECTION", ""))))
