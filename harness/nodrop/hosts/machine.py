@@ -131,3 +131,22 @@ class Machine:
             for event in self._keeper.remaining_events():
                 self.progress.note(f"{self.host.name}: {event['text']}")
         self.host.close()
+
+
+class SimulatedMachine(Machine):
+    """It has nothing, and is the same machine for every node."""
+
+    def survey(self) -> Inventory:
+        return Inventory(
+            boot_id="",
+            is_root=False,
+            cpus=[],
+            allowed_cpus=[],
+            isolated_cpus=[],
+            cpu_flags="",
+            available_mb=0,
+            facts=HostFacts(),
+        )
+
+    def scratch(self) -> str:
+        return ""

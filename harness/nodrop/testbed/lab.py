@@ -11,7 +11,7 @@ from nodrop.config.topology import Hop, Topology, load_topology
 from nodrop.config.yamlfile import Document
 from nodrop.errors import InputError, LabFault
 from nodrop.hosts import connect
-from nodrop.hosts.machine import Machine, Owner
+from nodrop.hosts.machine import Machine, Owner, SimulatedMachine
 from nodrop.hosts.placement import Placement
 from nodrop.hosts.simulated import SimulatedHost
 from nodrop.progress import Progress
@@ -91,8 +91,7 @@ class Lab:
     def start(self, case: Case, share_cores: bool = False) -> Iterator[TestBed]:
         path = self.topology.path()
         grants = self.plan_cores(case, share_cores)
-        simulated = self.topology.simulated
-        scratch = {name: "" if simulated else m.scratch() for name, m in self.machines.items()}
+        scratch = {name: machine.scratch() for name, machine in self.machines.items()}
         with wire(path, self.machines, scratch) as ports:
             placements = [
                 Placement(
@@ -142,7 +141,7 @@ def lock_machines(
     """By node name. Nothing on them is changed."""
     path = topology.path()
     if topology.simulated:
-        yield dict.fromkeys((hop.name for hop in path), Machine(SimulatedHost(), progress))
+        yield dict.fromkeys(topology.nodes, SimulatedMachine(SimulatedHost(), progress))
         return
 
     with ExitStack() as stack:
