@@ -8,12 +8,13 @@ from pydantic import JsonValue
 from nodrop.config.bundled import bundled_files, find_file
 from nodrop.config.profile import Profile, load_profile
 from nodrop.config.settings import Settings, parse_settings
-from nodrop.config.topology import Topology, load_topology
+from nodrop.config.topology import Topology
 from nodrop.duts import DutSpec, default_dut, parse_dut
 from nodrop.errors import InputError
 from nodrop.procedures.interruption import check_reconf
 from nodrop.procedures.loads import plan_loads
 from nodrop.testbed.case import Case
+from nodrop.testbed.lab import open_topology
 
 _CONTENTS = ("topology_content", "profile_content")
 
@@ -38,7 +39,7 @@ class Batch:
 
 
 def plan_batch(settings: Settings) -> Batch:
-    topology = load_topology(settings.topology)
+    topology = open_topology(settings.topology)
     profile = load_profile(settings.profile)
     duts = _label_apart(
         [parse_dut(text, topology) for text in settings.duts or [default_dut(topology)]]
