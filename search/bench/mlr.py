@@ -53,6 +53,7 @@ def theirs(sut, goals, expansion):
             final_trial_duration=goal.final_trial_s,
             duration_sum=goal.duration_sum_s,
             expansion_coefficient=expansion,
+            initial_trial_duration=goal.shortest_trial_s,
             fail_fast=False,
         )
         for goal in goals

@@ -8,6 +8,8 @@ from nodrop_search.goal import Goal
 from nodrop_search.numeric import exact, require_positive
 from nodrop_search.trial import Trial, TrialResult
 
+_ZERO = Fraction(0)
+
 
 class Verdict(StrEnum):
     lower = "lower"  # type: ignore[assignment]  # hides str.lower
@@ -20,35 +22,35 @@ def is_bad(goal: Goal, result: TrialResult) -> bool:
 
 
 class Tally:
-    """The effective durations at one load, summed by good or bad and by full or short."""
+    """The effective durations at one load, and the verdict that they give (Appendix A)."""
 
     def __init__(self, goal: Goal) -> None:
-        self.goal = goal
-        self.good_full_s = self.bad_full_s = self.good_short_s = self.bad_short_s = Fraction(0)
-        self.against_s = Fraction(0)
+        self._goal = goal
+        self._exceed = exact(goal.exceed_ratio)
+        self._good_full_s = self._bad_full_s = self._short_excess_s = _ZERO
+        self.against_s = _ZERO
         """The bad time that counts against the load."""
         self.verdict = Verdict.undecided
 
     def add(self, duration_s: float, result: TrialResult) -> None:
         effective_s = exact(result.effective_duration_s or duration_s)
-        match is_bad(self.goal, result), duration_s >= self.goal.final_trial_s:
+        match is_bad(self._goal, result), duration_s >= self._goal.final_trial_s:
             case False, True:
-                self.good_full_s += effective_s
+                self._good_full_s += effective_s
             case True, True:
-                self.bad_full_s += effective_s
+                self._bad_full_s += effective_s
             case False, False:
-                self.good_short_s += effective_s
+                # Good short trials can excuse bad short ones, but cannot make a load pass.
+                self._short_excess_s -= effective_s * self._exceed / (1 - self._exceed)
             case True, False:
-                self.bad_short_s += effective_s
+                self._short_excess_s += effective_s
 
-        # Appendix A. Good short trials can excuse bad short ones, but cannot make a load pass.
-        exceed = exact(self.goal.exceed_ratio)
-        excused_s = self.good_short_s * exceed / (1 - exceed)
-        self.against_s = self.bad_full_s + max(Fraction(0), self.bad_short_s - excused_s)
-        whole_s = max(exact(self.goal.duration_sum_s), self.good_full_s + self.against_s)
-        if self.against_s > exceed * whole_s:
+        self.against_s = self._bad_full_s + max(_ZERO, self._short_excess_s)
+        whole_s = max(exact(self._goal.duration_sum_s), self._good_full_s + self.against_s)
+        allowed_s = self._exceed * whole_s
+        if self.against_s > allowed_s:
             self.verdict = Verdict.upper
-        elif whole_s - self.good_full_s <= exceed * whole_s:
+        elif whole_s - self._good_full_s <= allowed_s:
             self.verdict = Verdict.lower
         else:
             self.verdict = Verdict.undecided

@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import erf, erfcx
 
 Array = NDArray[np.float64]
 FittingFunction = Callable[[Array, Array, Array], Array]
@@ -36,6 +35,8 @@ def ln_stretch(load: Array, capacity: Array, spread: Array) -> Array:
 
 def ln_erf(load: Array, capacity: Array, spread: Array) -> Array:
     """Loss falls like a Gaussian's tail below the capacity."""
+    from scipy.special import erf  # slow to import, and only a soak needs it
+
     at_load = _ln_erfc_integral((capacity - load) / spread)
     at_zero = _ln_erfc_integral(capacity / spread)
     difference = at_load + np.log(-np.expm1(np.clip(at_zero - at_load, -700, -1e-300)))
@@ -44,6 +45,8 @@ def ln_erf(load: Array, capacity: Array, spread: Array) -> Array:
 
 def _ln_erfc_integral(x: Array) -> Array:
     """ln G(x), where G(x) = exp(-x^2) / sqrt(pi) - x erfc(x)."""
+    from scipy.special import erfcx
+
     size = np.abs(x)
     # The difference cancels for large x, where the asymptotic series takes over.
     q = 0.5 / np.maximum(size, 50) ** 2

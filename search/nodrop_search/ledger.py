@@ -89,7 +89,9 @@ class Ledger:
         if trial.counted:
             self._counted[load_pps].append(trial)
             for goal, tallies in self.tallies.items():
-                tallies.setdefault(load_pps, Tally(goal)).add(duration_s, trial.result)
+                if load_pps not in tallies:
+                    tallies[load_pps] = Tally(goal)
+                tallies[load_pps].add(duration_s, trial.result)
         elif not self.limits.reaches(trial, load_pps) and self._is_out_of_reach(load_pps):
             self.ceilings.add(load_pps)
         return trial
@@ -133,25 +135,47 @@ class Ledger:
 
     def result(self, goal: Goal) -> GoalResult:
         bounds = self.bounds(goal)
-        lower_pps = upper_pps = throughput_pps = None
-        if bounds.upper:
-            trials = self._counted[bounds.upper]
-            upper_pps = max(trial.offered_pps for trial in trials if is_bad(goal, trial.result))
+        lower_pps = throughput_pps = None
         if bounds.lower:
-            trials = self._counted[bounds.lower]
-            # An unsteady tester can offer more at the lower load than at the upper one.
-            lower_pps = min(passed_pps(goal, trials), upper_pps or float("inf"))
-            throughput_pps = float(Fraction(lower_pps) * (1 - quantile_loss_ratio(goal, trials)))
+            # An unsteady tester can offer more at a lower load than at a higher one. So that the
+            # rates keep the order of the loads, a goal passes wherever a stricter one does, and
+            # no higher than where it or a laxer one fails.
+            stricter = [other for other in self.tallies if _implies(other, goal)]
+            laxer = [other for other in self.tallies if _implies(goal, other)]
+            passed, loss_ratio = max(map(self._passed, [goal, *stricter]), key=lambda p: p[0])
+            lower_pps = min(passed, *(self._failed_pps(other) or passed for other in laxer))
+            throughput_pps = float(Fraction(lower_pps) * (1 - loss_ratio))
         return GoalResult(
             goal,
             lower_pps,
-            upper_pps,
+            self._failed_pps(goal),
             throughput_pps,
             bounds.reason,
             bounds.lower,
             bounds.upper,
             tuple(self.trials),
         )
+
+    def _passed(self, goal: Goal) -> tuple[float, Fraction]:
+        """The rate offered at the relevant lower bound, and the loss ratio there."""
+        if not (lower := self.bounds(goal).lower):
+            return 0.0, Fraction(1)
+        trials = self._counted[lower]
+        return passed_pps(goal, trials), quantile_loss_ratio(goal, trials)
+
+    def _failed_pps(self, goal: Goal) -> float | None:
+        if not (upper := self.bounds(goal).upper):
+            return None
+        return max(t.offered_pps for t in self._counted[upper] if is_bad(goal, t.result))
+
+
+def _implies(strict: Goal, lax: Goal) -> bool:
+    """Whether every load that passes the first goal passes the second."""
+    return (
+        strict.loss_ratio <= lax.loss_ratio
+        and strict.exceed_ratio <= lax.exceed_ratio
+        and (strict.final_trial_s, strict.duration_sum_s) == (lax.final_trial_s, lax.duration_sum_s)
+    )
 
 
 def is_narrow(goal: Goal, lower: float, upper: float) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from nodrop_search.goal import Goal
 from nodrop_search.ledger import GoalResult, Ledger
 from nodrop_search.numeric import require_positive
-from nodrop_search.selector import Selector
+from nodrop_search.selector import choose_trials
 from nodrop_search.trial import Limits, Measure
 
 
@@ -30,9 +30,7 @@ def mlrsearch(
         raise ValueError("mlrsearch needs at least one goal")
     limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
     ledger = Ledger(measure, goals, limits, time_limit_s)
-    selector = Selector(ledger, _hints_by_goal(goals, hint_pps))
-    while choice := selector.next_trial():
-        load_pps, duration_s = choice
+    for load_pps, duration_s in choose_trials(ledger, _hints_by_goal(goals, hint_pps)):
         if not ledger.has_time_for(duration_s):
             break
         ledger.run(load_pps, duration_s)

@@ -1,29 +1,45 @@
-"""Chooses the next trial of an MLRsearch."""
+"""Chooses the trials of an MLRsearch, as a function of the results so far and nothing else."""
 
-import math
+from collections.abc import Iterator
 
 from nodrop_search.goal import Goal
-from nodrop_search.ledger import Ledger, is_narrow
+from nodrop_search.grid import Grid
+from nodrop_search.ledger import Ledger
+from nodrop_search.pursuit import Pursuit
+from nodrop_search.trial import Trial
+
+# In widths. A load of exactly the capacity would pass or fail by a single frame.
+_ANCHOR_MARGIN = 0.1
 
 
-class Selector:
-    def __init__(self, ledger: Ledger, hints_pps: dict[Goal, float]) -> None:
-        self._ledger = ledger
-        self._hints_pps = hints_pps
+def choose_trials(ledger: Ledger, hints_pps: dict[Goal, float]) -> Iterator[tuple[float, float]]:
+    """Yields a load and a duration, and expects that trial in the ledger before it goes on."""
+    limits = ledger.limits
+    # The strictest goal first: trials at its lower loads could overturn a laxer goal's bounds.
+    goals = sorted(ledger.tallies, key=lambda goal: (goal.loss_ratio, goal.exceed_ratio))
+    width = min(goal.width for goal in goals)
+    if hints_pps:
+        anchor_pps = min(hints_pps.values())
+    else:
+        yield float(limits.max_load_pps), float(min(goal.shortest_trial_s for goal in goals))
+        anchor_pps = _anchor_pps(ledger.trials[0], width)
+    grid = Grid(limits.clamp(anchor_pps), width, limits)
+    pursuits = [Pursuit(goal, ledger, grid, hints_pps.get(goal)) for goal in goals]
+    while True:
+        if ledger.trials and ledger.trials[-1].counted:
+            for pursuit in pursuits:
+                pursuit.add(ledger.trials[-1])
+        for pursuit in pursuits:
+            if not (bounds := ledger.bounds(pursuit.goal)).settled:
+                yield pursuit.next_trial(bounds)
+                break
+        else:
+            return
 
-    def next_trial(self) -> tuple[float, float] | None:
-        limits = self._ledger.limits
-        for goal in self._ledger.tallies:
-            bounds = self._ledger.bounds(goal)
-            if bounds.settled:
-                continue
-            low, high = bounds.lower or limits.min_load_pps, bounds.ceiling or bounds.upper
-            hint = self._hints_pps.get(goal, 0.0)
-            if low < hint < (high or limits.max_load_pps):
-                load = hint
-            elif high is None:
-                load = limits.max_load_pps
-            else:
-                load = low if is_narrow(goal, low, high) else math.sqrt(low * high)
-            return float(load), goal.final_trial_s
-        return None
+
+def _anchor_pps(first: Trial, width: float) -> float:
+    """The forwarding rate at the maximum load, as a load to ask for."""
+    if first.counted and not first.result.lost:
+        return first.load_pps
+    load_pps = first.load_pps if first.counted else first.offered_pps
+    return load_pps * float(1 - first.result.loss_ratio) * (1 - _ANCHOR_MARGIN * width)
