@@ -22,12 +22,18 @@ forwarder = files(
 generator = files(
     'generator/frames.c',
     'generator/histogram.c',
+    'generator/loop.c',
+    'generator/memif_rings.c',
+    'generator/memif_socket.c',
+    'generator/neighbours.c',
     'generator/pacer.c',
     'generator/receiver.c',
     'generator/report.c',
     'generator/sender.c',
+    'generator/timeline.c',
     'generator/trial.c',
     'generator/window.c',
+    'generator/wire.c',
 )
 
 executable('nodrop-fwd', common, forwarder, 'forwarder/main.c', dependencies: deps, c_args: flags)

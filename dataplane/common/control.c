@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #define HEARTBEAT_TIMEOUT_MS 30000
@@ -110,14 +111,23 @@ static size_t serve_lines(const struct control *control, char *buffer, size_t us
     return buffer + used - line;
 }
 
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 void control_serve(const struct control *control)
 {
     struct pollfd fds[] = {{STDIN_FILENO, POLLIN, 0}, {control->event_fd, POLLIN, 0}};
     char *buffer = malloc(MAX_LINE_BYTES);
     size_t used = 0;
+    int64_t heard_ms = now_ms();
 
     while (buffer != NULL && used < MAX_LINE_BYTES) {
-        int ready = poll(fds, 2, HEARTBEAT_TIMEOUT_MS);
+        int left_ms = (int)(heard_ms + HEARTBEAT_TIMEOUT_MS - now_ms());
+        int ready = left_ms > 0 ? poll(fds, 2, left_ms) : 0;
         if (ready < 0 && errno == EINTR)
             continue;
         if (ready <= 0) {
@@ -125,13 +135,16 @@ void control_serve(const struct control *control)
             break;
         }
         eventfd_t signals;
-        if (fds[1].revents != 0 && eventfd_read(control->event_fd, &signals) == 0)
-            send_line(control->make_event(control->program));
+        if (fds[1].revents != 0 && eventfd_read(control->event_fd, &signals) == 0) {
+            for (json_t *event; (event = control->next_event(control->program)) != NULL;)
+                send_line(event);
+        }
         if (fds[0].revents != 0) {
             ssize_t got = read(STDIN_FILENO, buffer + used, MAX_LINE_BYTES - used);
             if (got <= 0)
                 break;
             used = serve_lines(control, buffer, used + got);
+            heard_ms = now_ms();
         }
     }
     free(buffer);

@@ -17,9 +17,9 @@ struct command {
 
 struct control {
     void *program;
-    const struct command *commands; /* ends with a NULL name */
-    int event_fd;                   /* an eventfd that workers signal, or -1 */
-    json_t *(*make_event)(void *program);
+    const struct command *commands;       /* ends with a NULL name */
+    int event_fd;                         /* an eventfd that workers signal, or -1 */
+    json_t *(*next_event)(void *program); /* or NULL when there is no more */
 };
 
 /* Sets the error and returns false. */

@@ -78,30 +78,40 @@ static int start_port(const struct port *port, unsigned queues, struct rte_mempo
     return 0;
 }
 
+bool unpack_frame_sizes(json_t *request, unsigned *max_frame_bytes, unsigned *buffer_bytes,
+                        struct error *error)
+{
+    if (!unpack(request, error, "{s:i, s:i}", "max_frame_bytes", max_frame_bytes, "buffer_bytes",
+                buffer_bytes))
+        return false;
+    /* One buffer holds a whole frame, so that no fast path has to follow a chain. */
+    if (*max_frame_bytes > *buffer_bytes || *buffer_bytes < MIN_BUFFER_BYTES ||
+        *buffer_bytes > MAX_FRAME_BYTES)
+        return fail(error, "a buffer must hold a frame, and have %d to %d bytes", MIN_BUFFER_BYTES,
+                    MAX_FRAME_BYTES);
+    return true;
+}
+
 bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned spare_buffers,
                  struct error *error)
 {
-    json_t *configs;
-    int max_frame_bytes;
-    int buffer_bytes;
+    json_t *configs = json_object_get(request, "ports");
+    unsigned max_frame_bytes;
+    unsigned buffer_bytes;
     if (ports->pool != NULL)
         return fail(error, "the ports are started already");
-    if (!unpack(request, error, "{s:o, s:i, s:i}", "ports", &configs, "max_frame_bytes",
-                &max_frame_bytes, "buffer_bytes", &buffer_bytes))
+    if (!unpack_frame_sizes(request, &max_frame_bytes, &buffer_bytes, error))
         return false;
     size_t count = json_array_size(configs);
     if (count < 1 || count > MAX_PORTS)
         return fail(error, "give 1 to %d ports", MAX_PORTS);
-    /* One buffer holds a whole frame, so that no fast path has to follow a chain. */
-    if (max_frame_bytes < 1 || max_frame_bytes > buffer_bytes || buffer_bytes > MAX_FRAME_BYTES)
-        return fail(error, "a buffer must hold a frame, and at most %d bytes", MAX_FRAME_BYTES);
 
     unsigned buffers = spare_buffers + (queues + 1) * 2 * POOL_CACHE;
     for (size_t i = 0; i < count; i++) {
         struct port *port = &ports->port[i];
         if (!configure_port(port, json_array_get(configs, i), queues, max_frame_bytes, error))
             return false;
-        buffers += queues * (port->rx_descriptors + port->tx_descriptors + 2 * BURST);
+        buffers += queues * (port->rx_descriptors + port->tx_descriptors + POOL_CACHE);
     }
 
     ports->max_frame_bytes = max_frame_bytes;
@@ -109,7 +119,7 @@ bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned
         rte_pktmbuf_pool_create("frames", buffers, POOL_CACHE, 0,
                                 RTE_PKTMBUF_HEADROOM + buffer_bytes, (int)rte_socket_id());
     if (ports->pool == NULL)
-        return fail(error, "no memory for %u buffers of %d bytes: raise the node's memory", buffers,
+        return fail(error, "no memory for %u buffers of %u bytes: raise the node's memory", buffers,
                     buffer_bytes);
     for (; ports->count < count; ports->count++) {
         int status = start_port(&ports->port[ports->count], queues, ports->pool);

@@ -8,6 +8,7 @@
 
 #define MAX_PORTS 32
 #define MAX_FRAME_BYTES 16384
+#define MIN_BUFFER_BYTES 128
 #define BURST 64
 
 struct port {
@@ -25,6 +26,10 @@ struct ports {
     struct rte_mempool *pool;
     struct port port[MAX_PORTS];
 };
+
+/* Reads the request's "max_frame_bytes" and "buffer_bytes". */
+bool unpack_frame_sizes(json_t *request, unsigned *max_frame_bytes, unsigned *buffer_bytes,
+                        struct error *error);
 
 /* Starts the request's "ports". The pool fills every ring and has `spare_buffers` left. */
 bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned spare_buffers,

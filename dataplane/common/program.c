@@ -32,9 +32,9 @@ void program_launch(unsigned index, int (*work)(void *), void *argument)
         usleep(50);
 }
 
-json_t *program_status(const struct ports *ports)
+json_t *program_status(json_t *ports)
 {
-    return json_pack("{s:s, s:o}", "dpdk", rte_version(), "ports", ports_status(ports));
+    return json_pack("{s:s, s:o}", "dpdk", rte_version(), "ports", ports);
 }
 
 void program_end(struct ports *ports)

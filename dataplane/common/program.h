@@ -12,7 +12,7 @@ unsigned program_start(int argc, char **argv);
 void program_launch(unsigned index, int (*work)(void *), void *argument);
 
 /* The reply to "configure" and "status". */
-json_t *program_status(const struct ports *ports);
+json_t *program_status(json_t *ports);
 
 /* Waits for the workers, which must have been told to stop, and releases the ports. */
 void program_end(struct ports *ports);

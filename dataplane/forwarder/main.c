@@ -60,7 +60,7 @@ static json_t *configure(void *argument, json_t *request, struct error *error)
     struct program *program = argument;
     if (!start_forwarding(program, request, error))
         return NULL;
-    return program_status(&program->forwarder.ports);
+    return program_status(ports_status(&program->forwarder.ports));
 }
 
 static json_t *counters(void *argument, json_t *request __rte_unused,

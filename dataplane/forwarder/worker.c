@@ -74,6 +74,8 @@ int worker_run(void *argument)
     struct rte_mbuf *frames[BURST];
     uint8_t verdicts[BURST];
     uint64_t then = rte_rdtsc();
+    uint64_t last_busy = then;
+    uint64_t readings = UINT64_MAX;
 
     while (!atomic_load_explicit(&forwarder->stopping, memory_order_relaxed)) {
         bool busy = false;
@@ -85,7 +87,14 @@ int worker_run(void *argument)
             }
         }
         uint64_t now = rte_rdtsc();
-        counter_add(busy ? &worker->busy_cycles : &worker->idle_cycles, now - then);
+        if (busy) {
+            /* The counters are read between trials, and that wait is not idle time in one. */
+            bool same_trial = readings == counter_get(&forwarder->readings);
+            readings = counter_get(&forwarder->readings);
+            counter_add(&worker->busy_cycles, now - then);
+            counter_add(&worker->total_cycles, now - (same_trial ? last_busy : then));
+            last_busy = now;
+        }
         then = now;
     }
     return 0;
@@ -102,6 +111,7 @@ static json_int_t sum_over_workers(const counter *first, unsigned count)
 
 json_t *workers_counters(const struct worker *workers, unsigned count)
 {
+    counter_add(&workers->forwarder->readings, 1);
     json_t *ports = ports_status(&workers->forwarder->ports);
     for (unsigned i = 0; i < json_array_size(ports); i++) {
         json_object_update_new(json_array_get(ports, i),
@@ -116,6 +126,6 @@ json_t *workers_counters(const struct worker *workers, unsigned count)
                             json_integer(sum_over_workers(&workers->dropped[drop], count)));
     }
     return json_pack("{s:o, s:o, s:I, s:I}", "ports", ports, "dropped", dropped, "busy_cycles",
-                     sum_over_workers(&workers->busy_cycles, count), "idle_cycles",
-                     sum_over_workers(&workers->idle_cycles, count));
+                     sum_over_workers(&workers->busy_cycles, count), "total_cycles",
+                     sum_over_workers(&workers->total_cycles, count));
 }

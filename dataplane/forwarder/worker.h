@@ -9,6 +9,7 @@ struct forwarder {
     const struct mode *mode;
     void *tables;
     atomic_bool stopping;
+    counter readings; /* of the workers' counters */
 };
 
 struct worker {
@@ -19,7 +20,7 @@ struct worker {
     counter tx_ring_full[MAX_PORTS];
     counter dropped[VERDICTS];
     counter busy_cycles;
-    counter idle_cycles;
+    counter total_cycles;
 };
 
 int worker_run(void *argument);

@@ -8,6 +8,7 @@
 #include <rte_memcpy.h>
 
 #define MIN_FRAME_BYTES (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
+#define PREFETCH_AHEAD 12
 
 static bool parse_templates(struct frames *frames, json_t *list, unsigned max_frame_bytes,
                             struct error *error)
@@ -19,8 +20,8 @@ static bool parse_templates(struct frames *frames, json_t *list, unsigned max_fr
         size_t length = json_string_length(text) / 2;
         if (length < MIN_FRAME_BYTES || length > max_frame_bytes)
             return fail(error, "a template needs %d to %u bytes", MIN_FRAME_BYTES, max_frame_bytes);
-        struct template *template = &frames->templates[frames->template_count++];
-        *template = (struct template){length, malloc(length)};
+        struct pattern_frame *template = &frames->templates[frames->template_count++];
+        *template = (struct pattern_frame){.length = length, .bytes = malloc(length)};
         if (template->bytes == NULL)
             return fail(error, "no memory for a template");
         if (!unpack_hex(text, template->bytes, length, error))
@@ -34,10 +35,10 @@ static bool parse_pattern(struct frames *frames, json_t *list, struct error *err
     if (json_array_size(list) < 1 || json_array_size(list) > MAX_PATTERN)
         return fail(error, "a pattern needs 1 to %d frames", MAX_PATTERN);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        json_int_t template = json_integer_value(json_array_get(list, i));
-        if (template <0 || template >= frames->template_count)
+        json_int_t index = json_integer_value(json_array_get(list, i));
+        if (index < 0 || index >= frames->template_count)
             return fail(error, "the pattern names a template that is not there");
-        frames->pattern[frames->pattern_length++] = template;
+        frames->pattern[frames->pattern_length++] = index;
     }
     return true;
 }
@@ -52,6 +53,14 @@ static bool ends_before_tag(const struct frames *frames, json_int_t end)
     return true;
 }
 
+static uint32_t read_number(const uint8_t *bytes, unsigned width)
+{
+    uint32_t number = 0;
+    for (unsigned i = 0; i < width; i++)
+        number = number << 8 | bytes[i];
+    return number;
+}
+
 static bool parse_fields(struct frames *frames, json_t *list, struct error *error)
 {
     if (json_array_size(list) > MAX_FIELDS)
@@ -61,14 +70,19 @@ static bool parse_fields(struct frames *frames, json_t *list, struct error *erro
         int width;
         int random;
         json_int_t count;
-        if (!unpack(json_array_get(list, i), error, "{s:i, s:i, s:I, s:b}", "offset", &offset,
-                    "width", &width, "count", &count, "random", &random))
+        json_int_t stride;
+        if (!unpack(json_array_get(list, i), error, "{s:i, s:i, s:I, s:I, s:b}", "offset", &offset,
+                    "width", &width, "count", &count, "stride", &stride, "random", &random))
             return false;
-        json_int_t end = (json_int_t)offset + width;
-        if (offset < 0 || width < 1 || width > 4 || end < 4 || !ends_before_tag(frames, end) ||
-            count < 1 || count > UINT32_MAX || count > 1LL << 8 * width)
-            return fail(error, "a field's offset, width or count is out of range");
-        frames->fields[frames->field_count++] = (struct field){end, count, random};
+        if (offset < 0 || offset % 2 != 0 || (width != 2 && width != 4) ||
+            !ends_before_tag(frames, (json_int_t)offset + width))
+            return fail(error, "a field's offset or width is out of range");
+        uint32_t first = read_number(frames->templates[0].bytes + offset, width);
+        if (count < 1 || count > UINT32_MAX || first + count > 1LL << 8 * width || stride < 1 ||
+            stride > UINT32_MAX)
+            return fail(error, "a field's count or stride is out of range");
+        frames->fields[frames->field_count++] =
+            (struct field){offset, width, random, first, count, stride};
     }
     return true;
 }
@@ -86,6 +100,8 @@ static bool parse_checksums(struct frames *frames, json_t *list, struct error *e
             return false;
         if (offset < 0 || offset % 2 != 0 || !ends_before_tag(frames, (json_int_t)offset + 2))
             return fail(error, "a checksum's offset is out of range");
+        for (unsigned t = 0; t < frames->template_count; t++)
+            frames->templates[t].sums[i] = ~read_number(frames->templates[t].bytes + offset, 2);
         frames->checksums[frames->checksum_count++] = (struct checksum){offset, fields, covers_tag};
     }
     return true;
@@ -122,63 +138,126 @@ struct cursor frames_cursor(const struct frames *frames, uint64_t seed, unsigned
     return cursor;
 }
 
-/* How far above the template's value the field is in this frame. */
-static inline uint32_t next_step(const struct field *field, uint32_t *step, uint64_t *random)
+/* How far above its first value each field is, in each frame of a burst. */
+static void next_steps(const struct frames *frames, struct cursor *cursor,
+                       uint32_t steps[][MAX_BURST], unsigned count)
 {
-    if (field->random) {
-        /* Knuth's MMIX generator, of which only the high half is good. */
-        *random = *random * 6364136223846793005 + 1442695040888963407;
-        return (*random >> 32) * field->count >> 32;
+    uint64_t drawn = cursor->random;
+    for (unsigned f = 0; f < frames->field_count; f++) {
+        const struct field field = frames->fields[f];
+        if (field.random) {
+            uint64_t random = cursor->random;
+            for (unsigned i = 0; i < count; i++) {
+                /* Knuth's MMIX generator, of which only the high half is good. */
+                random = random * 6364136223846793005 + 1442695040888963407;
+                steps[f][i] = (random * field.stride >> 32) * field.count >> 32;
+            }
+            drawn = random;
+            continue;
+        }
+        uint32_t step = cursor->steps[f];
+        uint32_t repeats = cursor->repeats[f];
+        for (unsigned i = 0; i < count; i++) {
+            steps[f][i] = step;
+            if (++repeats == field.stride) {
+                repeats = 0;
+                step = step + 1 == field.count ? 0 : step + 1;
+            }
+        }
+        cursor->steps[f] = step;
+        cursor->repeats[f] = repeats;
     }
-    uint32_t current = *step;
-    *step = current + 1 == field->count ? 0 : current + 1;
-    return current;
+    cursor->random = drawn;
 }
 
-/* What adding to a big-endian number that ends at `end` adds to a sum of 16-bit words. */
-static inline uint64_t as_words(uint64_t added, unsigned end)
+static inline uint32_t fold(uint32_t sum)
 {
-    return added << (end % 2 * 8);
+    return (sum & 0xffff) + (sum >> 16);
 }
 
-static inline void update_checksum(uint8_t *place, uint64_t added, bool is_udp)
+/* RFC 1624 equation 3: `values` come in as the templates' sums, and leave as checksums. */
+static void next_checksums(const struct frames *frames, const struct checksum *checksum,
+                           uint32_t steps[][MAX_BURST], uint64_t tag, const uint16_t *lengths,
+                           uint32_t *restrict values, unsigned count)
 {
-    rte_be16_t stored;
-    memcpy(&stored, place, sizeof(stored));
-    /* RFC 1624 equation 3. One's complement addition is addition modulo 0xffff. */
-    uint16_t checksum = 0xffff - ((uint16_t)~rte_be_to_cpu_16(stored) + added) % 0xffff;
+    for (unsigned f = 0; f < frames->field_count; f++) {
+        if (checksum->fields >> f & 1) {
+            for (unsigned i = 0; i < count; i++)
+                values[i] += fold(steps[f][i]);
+        }
+    }
+    if (checksum->covers_tag) {
+        /* In a frame of odd length, the tag's bytes are the other halves of their words. */
+        for (unsigned i = 0; i < count; i++)
+            values[i] += (fold(tag >> 32) + fold((uint32_t)tag + i)) << lengths[i] % 2 * 8;
+    }
     /* Of the two forms of zero, UDP sends 0xffff (RFC 768) and IP sends 0. */
-    stored = checksum == 0xffff && !is_udp ? 0 : rte_cpu_to_be_16(checksum);
-    memcpy(place, &stored, sizeof(stored));
+    uint32_t zero = checksum->covers_tag ? 0xffff : 0;
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t value = 0xffff - fold(fold(values[i]));
+        values[i] = value == 0 ? zero : value;
+    }
 }
 
-uint16_t frames_next(const struct frames *frames, struct cursor *cursor, uint64_t tag,
-                     uint8_t *bytes)
+static inline void put16(uint8_t *place, uint16_t value)
 {
-    const struct template *template = &frames->templates[frames->pattern[cursor->pattern]];
-    uint16_t length = template->length;
-    cursor->pattern = cursor->pattern + 1 == frames->pattern_length ? 0 : cursor->pattern + 1;
-    rte_memcpy(bytes, template->bytes, length);
+    value = rte_cpu_to_be_16(value);
+    memcpy(place, &value, sizeof(value));
+}
 
-    uint64_t added[MAX_FIELDS];
-    for (unsigned i = 0; i < frames->field_count; i++) {
-        /* Its range stays within the field, so a narrow one can be added to as 4 bytes too. */
-        const struct field *field = &frames->fields[i];
-        uint32_t step = next_step(field, &cursor->steps[i], &cursor->random);
-        rte_be32_t value;
-        memcpy(&value, bytes + field->end - sizeof(value), sizeof(value));
-        value = rte_cpu_to_be_32(rte_be_to_cpu_32(value) + step);
-        memcpy(bytes + field->end - sizeof(value), &value, sizeof(value));
-        added[i] = as_words(step, field->end);
+static inline void put32(uint8_t *place, uint32_t value)
+{
+    value = rte_cpu_to_be_32(value);
+    memcpy(place, &value, sizeof(value));
+}
+
+/*
+ * The DUT's core last held these buffers, so reading one would wait for that core. All values are
+ * therefore worked out first, and the frames are only written to.
+ */
+void frames_write(const struct frames *restrict frames, struct cursor *cursor, uint64_t tag,
+                  struct burst *burst)
+{
+    const unsigned count = burst->count;
+    uint32_t steps[MAX_FIELDS][MAX_BURST];
+    uint32_t checksums[MAX_CHECKSUMS][MAX_BURST];
+    uint16_t *lengths = burst->lengths;
+    const uint8_t *sources[MAX_BURST];
+
+    unsigned position = cursor->pattern;
+    for (unsigned i = 0; i < count; i++) {
+        const struct pattern_frame *template = &frames->templates[frames->pattern[position]];
+        position = position + 1 == frames->pattern_length ? 0 : position + 1;
+        sources[i] = template->bytes;
+        lengths[i] = template->length;
+        for (unsigned c = 0; c < MAX_CHECKSUMS; c++)
+            checksums[c][i] = template->sums[c];
     }
-    for (unsigned i = 0; i < frames->checksum_count; i++) {
-        const struct checksum *checksum = &frames->checksums[i];
-        uint64_t sum = checksum->covers_tag ? as_words((tag >> 32) + (uint32_t)tag, length) : 0;
-        for (unsigned field = 0; field < frames->field_count; field++)
-            sum += checksum->fields >> field & 1 ? added[field] : 0;
-        update_checksum(bytes + checksum->offset, sum, checksum->covers_tag);
+    cursor->pattern = position;
+    for (unsigned i = 0; i < count && i < PREFETCH_AHEAD; i++)
+        __builtin_prefetch(burst->bytes[i], 1);
+    next_steps(frames, cursor, steps, count);
+    for (unsigned c = 0; c < frames->checksum_count; c++)
+        next_checksums(frames, &frames->checksums[c], steps, tag, lengths, checksums[c], count);
+
+    for (unsigned i = 0; i < count; i++) {
+        uint8_t *bytes = burst->bytes[i];
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(burst->bytes[i + PREFETCH_AHEAD], 1);
+        if (lengths[i] <= RTE_CACHE_LINE_MIN_SIZE)
+            memcpy(bytes, sources[i], MIN_FRAME_BYTES);
+        else
+            rte_memcpy(bytes, sources[i], lengths[i]);
+        for (unsigned f = 0; f < frames->field_count; f++) {
+            const struct field *field = &frames->fields[f];
+            if (field->width == 4)
+                put32(bytes + field->offset, field->first + steps[f][i]);
+            else
+                put16(bytes + field->offset, field->first + steps[f][i]);
+        }
+        for (unsigned c = 0; c < frames->checksum_count; c++)
+            put16(bytes + frames->checksums[c].offset, checksums[c][i]);
+        rte_be64_t stored = rte_cpu_to_be_64(tag_after(tag, i));
+        memcpy(bytes + lengths[i] - TAG_BYTES, &stored, TAG_BYTES);
     }
-    rte_be64_t stored = rte_cpu_to_be_64(tag);
-    memcpy(bytes + length - TAG_BYTES, &stored, TAG_BYTES);
-    return length;
 }

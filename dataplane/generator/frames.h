@@ -5,20 +5,24 @@
 #pragma once
 
 #include "common/control.h"
+#include "generator/burst.h"
 #include "generator/tag.h"
 
 #define MAX_TEMPLATES 32
 #define MAX_PATTERN 4096
 #define MAX_FIELDS 8
-#define MAX_CHECKSUMS 4
+#define MAX_CHECKSUMS 2
 /* Fills the payload, so that a test frame is still known when it has lost its tag. */
 #define FILLER 0xa5
 
-/* Takes `count` values, upwards from the one in the template. */
+/* A big-endian number that takes `count` values, upwards from the one in the templates. */
 struct field {
-    uint16_t end; /* the offset just past it */
+    uint16_t offset;
+    uint8_t width; /* 2 or 4 bytes */
+    bool random;   /* all random fields of a frame come from one draw, and so make one flow */
+    uint32_t first;
     uint32_t count;
-    bool random;
+    uint32_t stride; /* it is the next digit after a field with this many values */
 };
 
 /* An Internet checksum (RFC 1071), right for the template as given: with a tag of zeros. */
@@ -28,9 +32,9 @@ struct checksum {
     bool covers_tag;
 };
 
-struct template
-{
+struct pattern_frame {
     uint16_t length;
+    uint16_t sums[MAX_CHECKSUMS]; /* each checksum's complement */
     uint8_t *bytes;
 };
 
@@ -42,7 +46,7 @@ struct frames {
     unsigned checksum_count;
     struct field fields[MAX_FIELDS];
     struct checksum checksums[MAX_CHECKSUMS];
-    struct template templates[MAX_TEMPLATES];
+    struct pattern_frame templates[MAX_TEMPLATES];
     uint8_t pattern[MAX_PATTERN]; /* the order of the templates */
 };
 
@@ -50,6 +54,7 @@ struct frames {
 struct cursor {
     unsigned pattern;
     uint32_t steps[MAX_FIELDS];
+    uint32_t repeats[MAX_FIELDS]; /* of the current step */
     uint64_t random;
 };
 
@@ -61,6 +66,6 @@ void frames_free(struct frames *frames);
 struct cursor frames_cursor(const struct frames *frames, uint64_t seed, unsigned worker,
                             unsigned workers);
 
-/* Writes the next frame, and returns its length. */
-uint16_t frames_next(const struct frames *frames, struct cursor *cursor, uint64_t tag,
-                     uint8_t *bytes);
+/* Fills a burst's places and lengths. The sequence number counts up from the one in `tag`. */
+void frames_write(const struct frames *frames, struct cursor *cursor, uint64_t tag,
+                  struct burst *burst);

@@ -9,15 +9,19 @@
 static json_t *status(void *argument, json_t *request __rte_unused,
                       struct error *error __rte_unused)
 {
-    return program_status(&((struct generator *)argument)->ports);
+    return program_status(wires_status(&((struct generator *)argument)->wires));
 }
 
 static json_t *configure(void *argument, json_t *request, struct error *error)
 {
     struct generator *generator = argument;
-    if (!ports_start(&generator->ports, request, generator->worker_count, 0, error))
+    if (!wires_start(&generator->wires, request, generator->worker_count, error))
         return NULL;
-    return program_status(&generator->ports);
+    for (unsigned i = 0; i < generator->worker_count; i++) {
+        for (unsigned port = 0; port < generator->wires.count; port++)
+            generator->workers[i].wires[port] = wires_get(&generator->wires, port, i);
+    }
+    return program_status(wires_status(&generator->wires));
 }
 
 static json_t *load(void *generator, json_t *request, struct error *error)
@@ -37,28 +41,57 @@ static json_t *stop(void *argument, json_t *request __rte_unused, struct error *
     return json_object();
 }
 
-static json_t *report(void *generator)
+static json_t *listen_for(void *generator, json_t *request, struct error *error)
 {
+    return trial_listen(generator, request, error) ? json_object() : NULL;
+}
+
+static json_t *send_frame(void *argument, json_t *request, struct error *error)
+{
+    struct generator *generator = argument;
+    bool queued = neighbours_queue(&generator->neighbours, &generator->wires, request, error);
+    return queued ? json_object() : NULL;
+}
+
+static json_t *reconnect(void *generator, json_t *request __rte_unused, struct error *error)
+{
+    return generator_reconnect(generator, error) ? json_object() : NULL;
+}
+
+static json_t *next_event(void *argument)
+{
+    struct generator *generator = argument;
+    bool ended = generator->trial.unreported && generator->trial.running == 0;
+    json_t *heard = neighbours_event(&generator->neighbours);
+    if (heard != NULL || !ended)
+        return heard;
+    generator->trial.unreported = false;
     return trial_report(generator);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct command commands[] = {{"configure", configure}, {"status", status},
-                                              {"load", load},           {"start", start},
-                                              {"stop", stop},           {NULL, NULL}};
+    static const struct command commands[] = {
+        {"configure", configure}, {"status", status},       {"load", load},
+        {"start", start},         {"stop", stop},           {"listen", listen_for},
+        {"send", send_frame},     {"reconnect", reconnect}, {NULL, NULL}};
     static struct generator generator;
 
     generator.worker_count = program_start(argc, argv);
     generator.workers =
         rte_calloc("workers", generator.worker_count, sizeof(struct worker), RTE_CACHE_LINE_SIZE);
-    generator.done_fd = eventfd(0, 0);
-    if (generator.workers == NULL || generator.done_fd < 0)
+    generator.event_fd = eventfd(0, 0);
+    if (generator.workers == NULL || generator.event_fd < 0 ||
+        !neighbours_create(&generator.neighbours))
         rte_exit(EXIT_FAILURE, "cannot set up %u workers\n", generator.worker_count);
+    for (unsigned i = 0; i < generator.worker_count; i++) {
+        generator.workers[i].generator = &generator;
+        generator.workers[i].queue = i;
+    }
 
-    control_serve(&(struct control){&generator, commands, generator.done_fd, report});
+    control_serve(&(struct control){&generator, commands, generator.event_fd, next_event});
     atomic_store(&generator.trial.stopped, true);
     atomic_store(&generator.trial.drained, true);
-    program_end(&generator.ports);
+    program_end(&generator.wires.ports);
     return 0;
 }

@@ -13,6 +13,7 @@ static void enter_step(struct pacer *pacer)
     pacer->frames_per_cycle = rate;
     pacer->tokens_per_cycle = RTE_MAX(rate, catch_up);
     pacer->slack_frames = RTE_MAX(rate * (double)schedule->slack_cycles, (double)BURST);
+    pacer->batch_frames = RTE_MIN(rate * (double)schedule->batch_cycles, BURST / 2.0);
 }
 
 void pacer_start(struct pacer *pacer, const struct schedule *schedule)
@@ -50,5 +51,25 @@ unsigned pacer_allow(struct pacer *pacer, uint64_t now, unsigned limit)
     if (pacer->frames_per_cycle > 0 && owed - 1 > pacer->max_lag_cycles * pacer->frames_per_cycle)
         pacer->max_lag_cycles = (owed - 1) / pacer->frames_per_cycle;
     double allowed = RTE_MIN(owed, pacer->tokens);
+    if (allowed < RTE_MIN(pacer->batch_frames, (double)(pacer->total_frames - pacer->taken)))
+        return 0;
     return allowed < limit ? (unsigned)allowed : limit;
+}
+
+uint64_t pacer_skip(struct pacer *pacer, uint64_t now)
+{
+    uint64_t skipped = frames_due(pacer, now) - pacer->taken;
+    pacer->taken += skipped;
+    return skipped;
+}
+
+double schedule_due(const struct schedule *schedule, uint64_t sequence)
+{
+    const struct step *step = schedule->steps;
+    double starts = 0;
+    for (; sequence >= step->frames; step++) {
+        sequence -= step->frames;
+        starts += (double)step->cycles;
+    }
+    return starts + (double)sequence * (double)step->cycles / (double)step->frames;
 }

@@ -21,6 +21,8 @@ struct schedule {
     double max_frames_per_cycle;
     /* A lag that is normal between two turns of the loop. */
     uint64_t slack_cycles;
+    /* A frame may wait this long for others to make up a burst. */
+    uint64_t batch_cycles;
 };
 
 struct pacer {
@@ -31,6 +33,7 @@ struct pacer {
     double frames_per_cycle;
     double tokens_per_cycle;
     double slack_frames;
+    double batch_frames;
     double tokens;
     uint64_t refilled;
 
@@ -44,6 +47,12 @@ void pacer_start(struct pacer *pacer, const struct schedule *schedule);
 
 /* How many frames may go, at most `limit`. Call pacer_take() for those that did. */
 unsigned pacer_allow(struct pacer *pacer, uint64_t now, unsigned limit);
+
+/* Passes over all that is due, and returns how much that was. */
+uint64_t pacer_skip(struct pacer *pacer, uint64_t now);
+
+/* When one of the schedule's frames is due. */
+double schedule_due(const struct schedule *schedule, uint64_t sequence);
 
 static inline void pacer_take(struct pacer *pacer, unsigned count)
 {

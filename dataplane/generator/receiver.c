@@ -2,23 +2,19 @@
 
 #include <string.h>
 
-static unsigned read_be16(const uint8_t *bytes)
-{
-    return bytes[0] << 8 | bytes[1];
-}
+#include "common/headers.h"
 
 static bool is_shorter_than_its_ip_header_says(const uint8_t *bytes, unsigned length)
 {
-    for (unsigned offset = RTE_ETHER_HDR_LEN; offset + 6 <= length; offset += RTE_VLAN_HLEN) {
-        unsigned type = read_be16(bytes + offset - 2);
-        if (type == RTE_ETHER_TYPE_IPV4)
-            return offset + read_be16(bytes + offset + 2) > length;
-        if (type == RTE_ETHER_TYPE_IPV6)
-            return offset + 40 + read_be16(bytes + offset + 4) > length;
-        if (type != RTE_ETHER_TYPE_VLAN && type != RTE_ETHER_TYPE_QINQ)
-            break;
-    }
-    return false;
+    unsigned offset;
+    rte_be16_t type = find_payload(bytes, length, &offset);
+    if (offset + 6 > length)
+        return false;
+    if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
+        return offset + rte_be_to_cpu_16(load16(bytes + offset + 2)) > length;
+    return type == RTE_BE16(RTE_ETHER_TYPE_IPV6) &&
+           offset + sizeof(struct rte_ipv6_hdr) + rte_be_to_cpu_16(load16(bytes + offset + 4)) >
+               length;
 }
 
 /* A frame that does not end in a tag is somebody else's, or ours cut short or padded. */
@@ -36,7 +32,7 @@ static inline bool was_sent(struct incoming *stream, int64_t sequence)
 {
     if (unlikely(sequence >= (int64_t)stream->known_built))
         stream->known_built = counter_get(&stream->sent->built);
-    return sequence >= 0 && sequence < (int64_t)stream->known_built;
+    return sequence < (int64_t)stream->known_built;
 }
 
 static inline void time_frame(struct arrivals *arrivals, const struct sent_frames *sent,
@@ -49,49 +45,82 @@ static inline void time_frame(struct arrivals *arrivals, const struct sent_frame
         arrivals->untimed++;
 }
 
-static inline void count_tagged(struct receiver *receiver, unsigned port, uint64_t tag,
-                                uint32_t stamp)
+static inline void count_new(struct receiver *receiver, uint64_t tag, uint64_t first,
+                             unsigned count, uint64_t now)
 {
     struct incoming *stream = &receiver->streams[tag_stream(tag)];
-    struct arrivals *arrivals = &receiver->counts.directions[tag_stream(tag) % MAX_DIRECTIONS];
-    int64_t sequence = stream->window == NULL ? -1 : window_extend(stream->window, tag);
-    if (unlikely(stream->window == NULL || !was_sent(stream, sequence))) {
-        receiver->counts.stray++;
-        return;
-    }
-    if (unlikely(port != stream->port)) {
-        arrivals->misdelivered++;
-        return;
-    }
-
-    enum arrival arrival = window_record(stream->window, sequence);
-    if (unlikely(arrival == ARRIVED_AGAIN)) {
-        arrivals->duplicate++;
-    } else if (unlikely(arrival == ARRIVED_TOO_LATE)) {
-        receiver->counts.late++;
-    } else {
-        arrivals->received++;
-        arrivals->reordered += arrival == ARRIVED_REORDERED;
-        arrivals->received_from_catch_up += (tag & TAG_CATCH_UP) != 0;
-        if (receiver->timed)
-            time_frame(arrivals, stream->sent, sequence, stamp);
+    unsigned direction = tag_stream(tag) % MAX_DIRECTIONS;
+    struct arrivals *arrivals = &receiver->counts.directions[direction];
+    arrivals->received += count;
+    arrivals->received_from_catch_up += tag & TAG_CATCH_UP ? count : 0;
+    for (unsigned i = 0; receiver->timed && i < count; i++)
+        time_frame(arrivals, stream->sent, first + i, now >> STAMP_SHIFT);
+    if (receiver->gaps != NULL) {
+        tally_add(&stream->tally, first, count);
+        gaps_note(&receiver->gaps[direction], now);
     }
 }
 
-void receiver_count(struct receiver *receiver, unsigned port, const uint8_t *bytes, unsigned length,
-                    uint32_t stamp)
+/* Of `count` frames of this trial with numbers in a row, counts at least one. Returns how many. */
+static inline unsigned count_run(struct receiver *receiver, unsigned port, uint64_t tag,
+                                 unsigned count, uint64_t now)
 {
-    rte_be64_t stored = 0;
-    if (likely(length >= TAG_BYTES))
-        memcpy(&stored, bytes + length - TAG_BYTES, TAG_BYTES);
-    uint64_t tag = rte_be_to_cpu_64(stored);
-
-    if (likely(tag_is_ours(tag) && tag_trial(tag) == receiver->trial))
-        count_tagged(receiver, port, tag, stamp);
-    else if (tag_is_ours(tag))
-        receiver->counts.late++;
-    else if (was_ours(receiver, bytes, length))
-        receiver->counts.damaged++;
-    else
+    struct incoming *stream = &receiver->streams[tag_stream(tag)];
+    struct arrivals *arrivals = &receiver->counts.directions[tag_stream(tag) % MAX_DIRECTIONS];
+    int64_t first = stream->window == NULL ? -1 : window_extend(stream->window, tag);
+    if (unlikely(first < 0 || !was_sent(stream, first))) {
         receiver->counts.stray++;
+        return 1;
+    }
+    if (unlikely(port != stream->port)) {
+        arrivals->misdelivered++;
+        return 1;
+    }
+    if (likely(first >= (int64_t)stream->window->next)) {
+        count = was_sent(stream, first + count - 1) ? count : 1;
+        window_advance(stream->window, first, count);
+        count_new(receiver, tag, first, count, now);
+        return count;
+    }
+
+    enum arrival arrival = window_look_back(stream->window, first);
+    arrivals->duplicate += arrival == ARRIVED_AGAIN;
+    arrivals->reordered += arrival == ARRIVED_REORDERED;
+    receiver->counts.late += arrival == ARRIVED_TOO_LATE;
+    if (arrival == ARRIVED_REORDERED)
+        count_new(receiver, tag, first, 1, now);
+    return 1;
+}
+
+bool receiver_count(struct receiver *receiver, unsigned port, const struct burst *burst,
+                    uint64_t now)
+{
+    /* A loop that only loads has many frames on their way from the DUT's core at once. */
+    const unsigned count = burst->count;
+    rte_be64_t tags[MAX_BURST];
+    for (unsigned i = 0; i < count; i++) {
+        tags[i] = 0;
+        if (likely(burst->lengths[i] >= TAG_BYTES))
+            memcpy(&tags[i], burst->bytes[i] + burst->lengths[i] - TAG_BYTES, TAG_BYTES);
+    }
+
+    uint64_t stray = receiver->counts.stray;
+    for (unsigned i = 0, run_end = 0; i < count;) {
+        uint64_t tag = rte_be_to_cpu_64(tags[i]);
+        if (likely(tag_is_ours(tag) && tag_trial(tag) == receiver->trial)) {
+            while (run_end <= i || (run_end < count &&
+                                    rte_be_to_cpu_64(tags[run_end]) == tag_after(tag, run_end - i)))
+                run_end++;
+            i += count_run(receiver, port, tag, run_end - i, now);
+            continue;
+        }
+        if (tag_is_ours(tag))
+            receiver->counts.late++;
+        else if (was_ours(receiver, burst->bytes[i], burst->lengths[i]))
+            receiver->counts.damaged++;
+        else
+            receiver->counts.stray++;
+        i++;
+    }
+    return receiver->counts.stray != stray;
 }

@@ -3,6 +3,7 @@
 
 #include "generator/histogram.h"
 #include "generator/sender.h"
+#include "generator/timeline.h"
 
 struct arrivals {
     uint64_t received; /* each frame once */
@@ -25,6 +26,7 @@ struct receiver_counts {
 struct incoming {
     const struct sent_frames *sent;
     struct window *window;
+    struct tally tally;
     unsigned port;
     uint64_t known_built; /* a copy, because the sender's core keeps changing the original */
 };
@@ -32,10 +34,11 @@ struct incoming {
 struct receiver {
     uint8_t trial;
     bool timed;
+    struct gaps *gaps; /* for each direction, or NULL if no timeline is wanted */
     struct incoming streams[128];
     struct receiver_counts counts;
 };
 
-/* Counts one frame, which arrived at `stamp`. */
-void receiver_count(struct receiver *receiver, unsigned port, const uint8_t *bytes, unsigned length,
-                    uint32_t stamp);
+/* Counts a burst that arrived at `now`. Returns whether any of it was not test traffic. */
+bool receiver_count(struct receiver *receiver, unsigned port, const struct burst *burst,
+                    uint64_t now);

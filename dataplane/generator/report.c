@@ -22,7 +22,29 @@ static void keep_longest(json_t *object, const char *key, double cycles)
     json_object_set_new(object, key, json_real(longest_s));
 }
 
-static json_t *report_direction(const struct generator *generator, unsigned direction)
+static json_t *report_timeline(struct generator *generator, unsigned direction)
+{
+    const struct gaps *gaps = &generator->trial.gaps[direction];
+    uint64_t last_arrival = counter_get(&gaps->last_arrival);
+    if (last_arrival == 0)
+        return json_null();
+    json_t *report = json_object();
+    keep_longest(report, "longest_gap_s", (double)counter_get(&gaps->longest));
+    keep_longest(report, "last_arrival_s", (double)(last_arrival - generator->trial.starts));
+    for (unsigned from = 0; from < generator->worker_count; from++) {
+        unsigned stream = stream_number(from, direction);
+        struct tally *total = &generator->workers[0].receiver.streams[stream].tally;
+        for (unsigned i = 1; i < generator->worker_count; i++)
+            tally_merge(total, &generator->workers[i].receiver.streams[stream].tally);
+        const struct pacer *pacer = &generator->workers[from].senders[direction].pacer;
+        int64_t lost = tally_last_loss(total, pacer->taken);
+        if (lost >= 0)
+            keep_longest(report, "last_loss_s", schedule_due(&pacer->schedule, lost));
+    }
+    return report;
+}
+
+static json_t *report_direction(struct generator *generator, unsigned direction)
 {
     json_t *report = json_object();
     struct histogram latency = {0};
@@ -45,16 +67,19 @@ static json_t *report_direction(const struct generator *generator, unsigned dire
     }
     double ns_per_stamp = to_seconds(1 << STAMP_SHIFT) * 1e9;
     json_object_set_new(report, "latency_ns", histogram_json(&latency, ns_per_stamp));
+    json_object_set_new(report, "timeline", report_timeline(generator, direction));
     return report;
 }
 
-json_t *trial_report(const struct generator *generator)
+json_t *trial_report(struct generator *generator)
 {
+    if (generator->trial.listen_only)
+        return json_pack("{s:s}", "event", "trial");
     json_t *directions = json_array();
     for (unsigned d = 0; d < generator->direction_count; d++)
         json_array_append_new(directions, report_direction(generator, d));
     json_t *report = json_pack("{s:s, s:o, s:o}", "event", "trial", "directions", directions,
-                               "ports", ports_status(&generator->ports));
+                               "ports", wires_status(&generator->wires));
     for (unsigned i = 0; i < generator->worker_count; i++) {
         const struct worker *worker = &generator->workers[i];
         add_count(report, "late", worker->receiver.counts.late);

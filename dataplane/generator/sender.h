@@ -1,13 +1,11 @@
 /* Sends one stream. */
 #pragma once
 
-#include <rte_mbuf.h>
-
 #include "common/counter.h"
-#include "common/ports.h"
 #include "generator/frames.h"
 #include "generator/pacer.h"
 #include "generator/window.h"
+#include "generator/wire.h"
 
 /* A send time is 32 bits of the TSC: steps of 32 cycles, for at least half a minute. */
 #define STAMP_SHIFT 5
@@ -21,19 +19,16 @@ struct sent_frames {
 struct sender {
     struct sent_frames shared;
     const struct frames *frames;
-    const struct port *port;
-    struct rte_mempool *pool;
-    uint16_t queue;
+    const struct wire *wire;
     uint8_t trial;
     uint8_t stream;
     bool timed;
     struct cursor cursor;
     struct pacer pacer;
 
-    /* Built, and waiting for room in a NIC's ring. */
-    struct rte_mbuf *waiting[BURST];
-    unsigned waiting_count;
-    bool waiting_catch_up;
+    struct burst burst; /* on a NIC, it waits here until the ring has room */
+    unsigned burst_sent;
+    bool burst_catches_up;
 
     counter in_flight; /* offered, and not refused */
     uint64_t refused;
@@ -43,6 +38,9 @@ struct sender {
 
 /* Sends what is due, up to a burst. Returns whether the schedule has more. */
 bool sender_send(struct sender *sender, uint64_t elapsed);
+
+/* The same while the link is down: what is due counts as offered and refused. */
+bool sender_skip(struct sender *sender, uint64_t elapsed);
 
 /* Gives up the frames that still wait. */
 void sender_finish(struct sender *sender);

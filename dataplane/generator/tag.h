@@ -25,6 +25,12 @@ static inline uint64_t tag_prefix(uint8_t trial, unsigned stream, bool catch_up)
            (uint64_t)stream << 32;
 }
 
+/* The tag of a frame `count` later in the same stream. */
+static inline uint64_t tag_after(uint64_t tag, unsigned count)
+{
+    return tag >> 32 << 32 | (uint32_t)(tag + count);
+}
+
 static inline bool tag_is_ours(uint64_t tag)
 {
     return tag >> 48 == TAG_MARKER;

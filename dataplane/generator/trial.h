@@ -2,7 +2,11 @@
 #pragma once
 
 #include "common/program.h"
+#include "generator/neighbours.h"
 #include "generator/receiver.h"
+
+/* Lets the harness read the reply and go to sleep: it may share a core with us or the DUT. */
+#define LEAD_S 0.003
 
 struct direction {
     unsigned tx_port;
@@ -13,6 +17,9 @@ struct direction {
 /* Times are TSC cycles; all but `starts` are lengths. */
 struct trial {
     uint8_t number;
+    bool listen_only;
+    bool answering; /* the harness wants ARP and neighbour discovery frames */
+    bool unreported;
     uint64_t starts;
     uint64_t send_cycles;  /* what is not sent by then is never offered */
     uint64_t quiet_cycles; /* the drain ends after this long without a test frame... */
@@ -21,27 +28,32 @@ struct trial {
     atomic_bool drained;
     atomic_uint sending;
     atomic_uint running;
+    _Alignas(RTE_CACHE_LINE_SIZE) struct gaps gaps[MAX_DIRECTIONS];
 };
 
 struct worker {
     struct generator *generator;
     uint16_t queue;
+    struct wire wires[MAX_WIRES];
     struct sender senders[MAX_DIRECTIONS];
     struct receiver receiver;
     _Alignas(RTE_CACHE_LINE_SIZE) counter received;
     counter last_active; /* when it last sent or received a test frame */
+    atomic_bool parked;  /* it keeps off the ports */
     uint64_t sending_ended;
     uint64_t ended;
 };
 
 struct generator {
-    struct ports ports;
+    struct wires wires;
     struct direction directions[MAX_DIRECTIONS];
     unsigned direction_count;
     struct worker *workers;
     unsigned worker_count;
     struct trial trial;
-    int done_fd; /* the last worker to end a trial signals it */
+    struct neighbours neighbours;
+    atomic_bool unplugged;
+    int event_fd; /* workers signal it when they have heard a neighbour, or ended a trial */
 };
 
 /* Sets up the workers for the request's "directions". */
@@ -49,5 +61,13 @@ bool generator_load(struct generator *generator, json_t *request, struct error *
 
 bool trial_start(struct generator *generator, json_t *request, struct error *error);
 
+/* A trial without traffic, in which neighbours are heard and answered. */
+bool trial_listen(struct generator *generator, json_t *request, struct error *error);
+
+/* Connects the memif links whose server has restarted. What is due meanwhile is refused. */
+bool generator_reconnect(struct generator *generator, struct error *error);
+
+int worker_run(void *argument);
+
 /* The event that ends a trial, with its counts. */
-json_t *trial_report(const struct generator *generator);
+json_t *trial_report(struct generator *generator);

@@ -1,27 +1,31 @@
 #include "generator/window.h"
 
-#include <rte_branch_prediction.h>
+#include <rte_common.h>
 
 #define WORDS (WINDOW_FRAMES / 64)
 
-enum arrival window_record(struct window *window, int64_t sequence)
+void window_advance(struct window *window, uint64_t first, unsigned count)
 {
-    uint64_t word = (uint64_t)sequence / 64;
-    uint64_t bit = 1ULL << (uint64_t)sequence % 64;
+    /* Words are cleared as the window reaches them, so a trial starts without a pause. */
     uint64_t fresh_word = (window->next + 63) / 64;
-
-    if (likely(sequence >= (int64_t)window->next)) {
-        /* Words are cleared as the window reaches them, so a trial starts without a pause. */
-        for (unsigned n = 0; fresh_word + n <= word && n < WORDS; n++)
-            window->seen[(fresh_word + n) % WORDS] = 0;
-        window->seen[word % WORDS] |= bit;
-        window->next = sequence + 1;
-        return ARRIVED_IN_ORDER;
+    uint64_t end = window->next = first + count;
+    for (unsigned n = 0; (fresh_word + n) * 64 < end && n < WORDS; n++)
+        window->seen[(fresh_word + n) % WORDS] = 0;
+    while (first < end) {
+        unsigned bits = RTE_MIN(end - first, 64 - first % 64);
+        window->seen[first / 64 % WORDS] |= UINT64_MAX >> (64 - bits) << first % 64;
+        first += bits;
     }
-    if (sequence < 0 || fresh_word - word > WORDS)
+}
+
+enum arrival window_look_back(struct window *window, uint64_t sequence)
+{
+    uint64_t *word = &window->seen[sequence / 64 % WORDS];
+    uint64_t bit = 1ULL << sequence % 64;
+    if ((window->next + 63) / 64 - sequence / 64 > WORDS)
         return ARRIVED_TOO_LATE;
-    if (window->seen[word % WORDS] & bit)
+    if (*word & bit)
         return ARRIVED_AGAIN;
-    window->seen[word % WORDS] |= bit;
+    *word |= bit;
     return ARRIVED_REORDERED;
 }

@@ -6,7 +6,6 @@
 #define WINDOW_FRAMES (1U << 22)
 
 enum arrival {
-    ARRIVED_IN_ORDER,
     ARRIVED_REORDERED, /* after a higher number: RFC 4737 section 3 */
     ARRIVED_AGAIN,
     ARRIVED_TOO_LATE, /* so far behind that it cannot be told from a duplicate */
@@ -23,4 +22,8 @@ static inline int64_t window_extend(const struct window *window, uint32_t low_bi
     return (int64_t)window->next + (int32_t)(low_bits - (uint32_t)window->next);
 }
 
-enum arrival window_record(struct window *window, int64_t sequence);
+/* Records `count` numbers in a row, from one that is `next` or higher. */
+void window_advance(struct window *window, uint64_t first, unsigned count);
+
+/* Records a number below `next`. */
+enum arrival window_look_back(struct window *window, uint64_t sequence);

@@ -6,8 +6,8 @@
 int main(void)
 {
     static struct window window;
-    assert(window_record(&window, 1) == ARRIVED_IN_ORDER);
-    assert(window_record(&window, 0) == ARRIVED_REORDERED);
-    assert(window_record(&window, 1) == ARRIVED_AGAIN);
+    window_advance(&window, 1, 1);
+    assert(window_look_back(&window, 0) == ARRIVED_REORDERED);
+    assert(window_look_back(&window, 1) == ARRIVED_AGAIN);
     return 0;
 }

@@ -1,6 +1,7 @@
 """What the frames look like."""
 
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -16,6 +17,8 @@ VARYING = ("src_mac", "dst_mac", "src_ip", "dst_ip", "src_port", "dst_port")
 
 # The benchmarking ranges of RFC 2544 appendix C.2.2 and RFC 5180 section 8.
 _DEFAULT_IPS = {"ip4": ("198.18.0.2", "198.19.0.2"), "ip6": ("2001:2:0:1::2", "2001:2:0:2::2")}
+# The networks of the profiles that come with TRex.
+_TREX_IPS = {"west_ip": "16.0.0.1", "east_ip": "48.0.0.1"}
 
 
 def _parse_varying(value: object) -> list[str]:
@@ -52,6 +55,12 @@ class Profile(Model):
     dst_port: UdpPort = 7
     vlan: Vlan | None = None
     outer_vlan: Vlan | None = None
+    trex_file: str | None = None
+    """A TRex .py profile that makes the frames. The other keys only tell the DUT its addresses."""
+    transactions: Literal["udp", "tcp"] | None = None
+    """Stateful traffic: clients in the west open connections to servers in the east."""
+    exchanges: Annotated[int, Field(ge=1, le=100)] = 1
+    """Requests in a transaction, each with its response."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -93,6 +102,8 @@ class Profile(Model):
 
     @property
     def direction_names(self) -> list[str]:
+        if self.transactions:
+            return ["west-east"]
         return ["west-east", "east-west"] if self.directions == "both" else [self.directions]
 
     @property
@@ -101,4 +112,15 @@ class Profile(Model):
 
 
 def load_profile(name_or_path: str) -> Profile:
-    return load_yaml(find_file("profiles", name_or_path), Profile)
+    if name_or_path.endswith(".py"):
+        file = Path(name_or_path).expanduser()
+        profile = Profile.model_validate({"name": file.stem, "trex_file": file.name, **_TREX_IPS})
+    else:
+        file = find_file("profiles", name_or_path)
+        profile = load_yaml(file, Profile)
+    if not profile.trex_file:
+        return profile
+    script = (file.parent / Path(profile.trex_file).expanduser()).resolve()
+    if not script.is_file():
+        raise InputError(f"there is no TRex profile {script}")
+    return profile.model_copy(update={"trex_file": str(script)})

@@ -25,6 +25,9 @@ class Field:
     width: int
     count: int
     random: bool
+    """All random fields of a frame come from one draw: those of one count move together."""
+    stride: int = 1
+    """Above 1, it is the next digit after the field with that count: it steps when that wraps."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,12 @@ class Forwarder(Dut[F]):
     def counters(self) -> DutCounters:
         assert self._process
         reply = self._process.request("counters")
-        counters = DutCounters(dropped=Counter(reply["dropped"]))
+        counters = DutCounters(
+            dropped=Counter(reply["dropped"]),
+            received=sum(port["received"] for port in reply["ports"]),
+            busy_cycles=reply["busy_cycles"],
+            total_cycles=reply["total_cycles"],
+        )
         for index, port in enumerate(reply["ports"]):
             errors = Counter({cause: port.get(cause, 0) for cause in ("rx_errors", "tx_errors")})
             counters += DutCounters(refused=port.get("rx_missed", 0), dropped=errors)

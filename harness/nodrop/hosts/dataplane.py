@@ -1,5 +1,6 @@
 """Starts nodrop-fwd or nodrop-gen on a placement."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 from nodrop.errors import LabFault
@@ -26,21 +27,27 @@ class DataPlane(Leashed):
         *,
         table_mb: int = 0,
         spare_buffers: int = 0,
-        zero_copy: bool = False,
+        own_memif: bool = False,
         ended: type[LabFault] = LabFault,
     ) -> None:
         host = placement.machine.host
         self._build = build_dataplane(placement.machine)
         self._program = program
         self._placement = placement
-        self._ports: list[Message] = []
+        self._ports: Message = {"ports": []}
+        if own_memif:
+            self._ports["memifs"] = [
+                {"socket": port.address, "slots": descriptors(placement, port)[0]}
+                for port in placement.ports
+            ]
+        for_dpdk = replace(placement, ports=()) if own_memif else placement
         buffers = spare_buffers
-        for index, port in enumerate(placement.ports):
+        for index, port in enumerate(for_dpdk.ports):
             rx, tx = descriptors(placement, port)
-            if port.kind == "memif" and (port.listens or not zero_copy):
+            if port.kind == "memif":
                 rx = tx = 64  # it copies, so no buffer of ours waits in its rings
             buffers += len(placement.cpus) * (rx + tx + 2048)
-            self._ports.append(
+            self._ports["ports"].append(
                 {
                     "name": device_name(index, port),
                     "mac": port.mac.replace(":", ""),
@@ -53,16 +60,16 @@ class DataPlane(Leashed):
         # A buffer may not cross a page, which can waste as much again.
         memory_mb = _BASE_MEMORY_MB + table_mb + 2 * pool_mb
         argv = [f"{self._build.folder}/{program}", "--no-telemetry"]
-        argv += eal_arguments(placement, memory_mb, zero_copy=zero_copy)
+        argv += eal_arguments(for_dpdk, memory_mb)
         super().__init__(host, program, placement.command(argv), ended)
 
     def configure(self, **settings: object) -> Program:
         status = self.request(
             "configure",
             START_TIMEOUT_S,
-            ports=self._ports,
             max_frame_bytes=self._placement.frame_bytes,
             buffer_bytes=buffer_bytes(self._placement),
+            **self._ports,
             **settings,
         )
         return Program(

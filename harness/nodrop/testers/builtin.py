@@ -1,17 +1,22 @@
 """nodrop-gen as the tester."""
 
+import time
+from collections.abc import Sequence
+
 from nodrop.config.traffic import Direction, Traffic
 from nodrop.config.units import MAX_LOAD_PPS
+from nodrop.errors import CannotRun
 from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import REPLY_TIMEOUT_S, Message
 from nodrop.hosts.placement import Placement
 from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan
-from nodrop_results.run import Program
+from nodrop_results.run import Program, Timeline
 
 CATCH_UP_FACTOR = 1.5
 # However long frames keep trickling in, the drain ends this much after its quiet time.
 _MAX_EXTRA_DRAIN_S = 10
 _MAX_BURST_STRETCH = 10
+_SHORTEST_FRAME_BYTES = 60
 
 
 class BuiltinTester(Tester):
@@ -21,6 +26,11 @@ class BuiltinTester(Tester):
     def __init__(self, placement: Placement) -> None:
         super().__init__(placement)
         self._started: DataPlane | None = None
+        # With DPDK's memif driver the tester saturates before a fast DUT does.
+        self._own_memif = all(
+            port.kind == "memif" and not port.listens and not port.config.devargs
+            for port in placement.ports
+        )
 
     @property
     def _generator(self) -> DataPlane:
@@ -28,9 +38,7 @@ class BuiltinTester(Tester):
         return self._started
 
     def open(self) -> Program:
-        # With copies on its side of a memif link, the tester saturates before any DUT does.
-        zero_copy = all(port.kind == "memif" and not port.listens for port in self.placement.ports)
-        self._started = DataPlane("nodrop-gen", self.placement, zero_copy=zero_copy)
+        self._started = DataPlane("nodrop-gen", self.placement, own_memif=self._own_memif)
         program = self._generator.configure()
         program.config = {"catch_up_factor": CATCH_UP_FACTOR}
         return program
@@ -60,12 +68,38 @@ class BuiltinTester(Tester):
             catch_up_factor=CATCH_UP_FACTOR,
             max_pps=plan.line_rate_pps or MAX_LOAD_PPS,
             latency=plan.latency,
+            timeline=plan.timeline,
+            answer=self.answer is not None,
         )
 
     def wait(self) -> Counts:
-        return read_report(
-            self._generator.next_event(self._timeout_s), self._names, self._ports_before
-        )
+        return read_report(self._serve_until_done(self._timeout_s), self._names, self._ports_before)
+
+    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
+        self._generator.request("listen", duration_s=duration_s)
+        for port, frame in frames:
+            self._send(port, frame)
+        self._serve_until_done(duration_s + REPLY_TIMEOUT_S)
+
+    def _send(self, port: int, frame: bytes) -> None:
+        padded = frame.ljust(_SHORTEST_FRAME_BYTES, b"\0")
+        self._generator.request("send", port=port, bytes=padded.hex())
+
+    def _serve_until_done(self, timeout_s: float) -> Message:
+        deadline = time.monotonic() + timeout_s
+        while True:
+            event = self._generator.next_event(max(0, deadline - time.monotonic()))
+            if event["event"] != "frame":
+                return event
+            if self.answer and (reply := self.answer(event["port"], bytes.fromhex(event["bytes"]))):
+                self._send(event["port"], reply)
+
+    def unplug(self) -> None:
+        if not self._own_memif and any(port.kind == "memif" for port in self.placement.ports):
+            raise CannotRun("DPDK's memif driver, which a port's devargs select, cannot reconnect")
+
+    def replug(self) -> None:
+        self._generator.request("reconnect")
 
     def stop(self) -> None:
         self._generator.request("stop")
@@ -84,8 +118,8 @@ def describe_direction(direction: Direction, pattern: tuple[int, ...]) -> Messag
         "templates": [template.hex() for template in direction.templates],
         "pattern": pattern,
         "fields": [
-            {"offset": f.offset, "width": f.width, "count": f.count, "random": f.random}
-            for f in direction.fields
+            {key: getattr(field, key) for key in ("offset", "width", "count", "stride", "random")}
+            for field in direction.fields
         ],
         "checksums": [
             {
@@ -118,6 +152,7 @@ def read_report(report: Message, names: list[str], ports_before: list[Message]) 
                 d["sent"],
                 d["received"],
                 () if d["untimed"] else tuple(map(tuple, d["latency_ns"])),
+                d["timeline"] and Timeline(**d["timeline"]),
             )
             for name, d in zip(names, directions, strict=True)
         ),

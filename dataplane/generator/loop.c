@@ -1,0 +1,141 @@
+/* What a worker does during a trial. */
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <rte_cycles.h>
+
+#include "generator/trial.h"
+
+/* More is received than sent in a turn, so that the tester's own ring empties after a stall. */
+#define RX_BURSTS_PER_TURN 2
+#define UNPLUGGED_SLEEP_US 200
+
+static unsigned receive_burst(struct worker *worker, unsigned port)
+{
+    struct generator *generator = worker->generator;
+    struct burst burst;
+    wire_receive(&worker->wires[port], &burst);
+    unsigned count = burst.count;
+    if (count == 0)
+        return 0;
+    uint64_t now = worker->receiver.timed || worker->receiver.gaps != NULL ? rte_rdtsc() : 0;
+    if (receiver_count(&worker->receiver, port, &burst, now) && generator->trial.answering) {
+        for (unsigned i = 0; i < count; i++) {
+            if (neighbours_hear(&generator->neighbours, port, burst.bytes[i], burst.lengths[i]))
+                eventfd_write(generator->event_fd, 1);
+        }
+    }
+    wire_release(&worker->wires[port], &burst);
+    return count;
+}
+
+/* Starts a turn. If it returns false, the worker must leave the ports alone until the next. */
+static bool is_plugged(struct worker *worker)
+{
+    bool unplugged = atomic_load(&worker->generator->unplugged);
+    if (unlikely(unplugged != atomic_load_explicit(&worker->parked, memory_order_relaxed)))
+        atomic_store(&worker->parked, unplugged);
+    if (unlikely(unplugged))
+        usleep(UNPLUGGED_SLEEP_US);
+    return !unplugged;
+}
+
+/* Returns whether any frame of this trial was new. */
+static bool receive(struct worker *worker)
+{
+    struct generator *generator = worker->generator;
+    for (unsigned port = 0; port < generator->wires.count; port++) {
+        for (int n = 0; n < RX_BURSTS_PER_TURN && receive_burst(worker, port) > MAX_BURST / 2; n++)
+            continue;
+    }
+    if (generator->trial.answering && worker->queue == 0)
+        neighbours_send(&generator->neighbours, worker->wires);
+
+    const struct arrivals *arrivals = worker->receiver.counts.directions;
+    uint64_t received = arrivals[0].received + arrivals[1].received;
+    bool any = received != counter_get(&worker->received);
+    counter_set(&worker->received, received);
+    return any;
+}
+
+static void send_all(struct worker *worker)
+{
+    struct trial *trial = &worker->generator->trial;
+    unsigned directions = worker->generator->direction_count;
+    bool more = true;
+    while (more && !atomic_load_explicit(&trial->stopped, memory_order_relaxed)) {
+        bool plugged = is_plugged(worker);
+        if (plugged)
+            receive(worker);
+        /* A turn that comes too late sends nothing, unless the link is what held it up. */
+        uint64_t elapsed = rte_rdtsc() - trial->starts;
+        if (plugged && elapsed > trial->send_cycles)
+            break;
+        elapsed = RTE_MIN(elapsed, trial->send_cycles);
+        more = false;
+        for (unsigned d = 0; d < directions; d++)
+            more |= (plugged ? sender_send : sender_skip)(&worker->senders[d], elapsed);
+    }
+    for (unsigned d = 0; d < directions; d++)
+        sender_finish(&worker->senders[d]);
+    worker->sending_ended = rte_rdtsc();
+    counter_set(&worker->last_active, worker->sending_ended);
+    atomic_fetch_sub(&trial->sending, 1);
+}
+
+/* `now` is from before a poll that found nothing, so a stall here does not pass for quiet. */
+static bool is_drained(const struct generator *generator, uint64_t now)
+{
+    const struct trial *trial = &generator->trial;
+    if (atomic_load(&trial->sending) > 0)
+        return false;
+    uint64_t in_flight = 0;
+    bool quiet = true;
+    for (unsigned i = 0; i < generator->worker_count; i++) {
+        const struct worker *worker = &generator->workers[i];
+        for (unsigned d = 0; d < generator->direction_count; d++)
+            in_flight += counter_get(&worker->senders[d].in_flight);
+        in_flight -= counter_get(&worker->received);
+        quiet &= now > counter_get(&worker->last_active) + trial->quiet_cycles;
+    }
+    return in_flight == 0 || quiet;
+}
+
+static void drain(struct worker *worker)
+{
+    struct trial *trial = &worker->generator->trial;
+    while (!atomic_load_explicit(&trial->drained, memory_order_relaxed)) {
+        uint64_t now = rte_rdtsc();
+        bool any = is_plugged(worker) && receive(worker);
+        if (any)
+            counter_set(&worker->last_active, rte_rdtsc());
+        if (now > worker->sending_ended + trial->drain_cycles ||
+            (!any && is_drained(worker->generator, now)))
+            atomic_store(&trial->drained, true);
+    }
+}
+
+static void listen_until(struct worker *worker, uint64_t end)
+{
+    while (rte_rdtsc() < end && !atomic_load(&worker->generator->trial.drained)) {
+        if (is_plugged(worker))
+            receive(worker);
+    }
+}
+
+int worker_run(void *argument)
+{
+    struct worker *worker = argument;
+    struct trial *trial = &worker->generator->trial;
+    usleep((useconds_t)(LEAD_S / 2 * 1e6));
+    listen_until(worker, trial->starts);
+    if (!trial->listen_only) {
+        send_all(worker);
+        drain(worker);
+    }
+    worker->ended = rte_rdtsc();
+    atomic_store(&worker->parked, true);
+    if (atomic_fetch_sub(&trial->running, 1) == 1)
+        eventfd_write(worker->generator->event_fd, 1);
+    return 0;
+}

@@ -1,0 +1,131 @@
+#include "generator/wire.h"
+
+#include <rte_ethdev.h>
+
+#define SHORTEST_FULL_BURST 32
+
+static bool start_memifs(struct wires *wires, json_t *list, json_t *request, unsigned queues,
+                         struct error *error)
+{
+    unsigned buffer_bytes;
+    if (!unpack_frame_sizes(request, &wires->max_frame_bytes, &buffer_bytes, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *path;
+        unsigned slots;
+        if (!unpack(json_array_get(list, i), error, "{s:s, s:i}", "socket", &path, "slots", &slots))
+            return false;
+        if (!memif_create(&wires->memifs[i], path, queues, slots, buffer_bytes, error) ||
+            !memif_connect(&wires->memifs[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct error *error)
+{
+    if (wires->count > 0)
+        return fail(error, "the ports are started already");
+    json_t *memifs = json_object_get(request, "memifs");
+    size_t count = json_array_size(memifs != NULL ? memifs : json_object_get(request, "ports"));
+    if (count < 1 || count > MAX_WIRES)
+        return fail(error, "give 1 to %d ports", MAX_WIRES);
+    wires->are_memifs = memifs != NULL;
+    if (wires->are_memifs ? !start_memifs(wires, memifs, request, queues, error)
+                          : !ports_start(&wires->ports, request, queues, 0, error))
+        return false;
+    if (!wires->are_memifs)
+        wires->max_frame_bytes = wires->ports.max_frame_bytes;
+    wires->count = count;
+    return true;
+}
+
+bool wires_reconnect(struct wires *wires, struct error *error)
+{
+    for (unsigned i = 0; wires->are_memifs && i < wires->count; i++) {
+        if (!memif_is_connected(&wires->memifs[i]) && !memif_connect(&wires->memifs[i], error))
+            return false;
+    }
+    return true;
+}
+
+json_t *wires_status(const struct wires *wires)
+{
+    if (!wires->are_memifs)
+        return ports_status(&wires->ports);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < wires->count; i++) {
+        json_array_append_new(list, json_pack("{s:s, s:b}", "driver", "memif", "link_up",
+                                              memif_is_connected(&wires->memifs[i])));
+    }
+    return list;
+}
+
+struct wire wires_get(struct wires *wires, unsigned port, unsigned queue)
+{
+    if (wires->are_memifs)
+        return (struct wire){.memif = &wires->memifs[port].queues[queue], .shares_ring = true};
+    const struct port *device = &wires->ports.port[port];
+    return (struct wire){NULL, wires->ports.pool, device->id, queue, device->shares_ring};
+}
+
+void wire_reserve(const struct wire *wire, struct burst *burst, unsigned count)
+{
+    burst->count = count;
+    if (wire->memif != NULL) {
+        memif_reserve(wire->memif, burst);
+    } else if (rte_pktmbuf_alloc_bulk(wire->pool, burst->buffers, count) == 0) {
+        for (unsigned i = 0; i < count; i++)
+            burst->bytes[i] = rte_pktmbuf_mtod(burst->buffers[i], uint8_t *);
+    } else {
+        burst->count = 0;
+    }
+}
+
+unsigned wire_send(const struct wire *wire, struct burst *burst, unsigned first)
+{
+    if (wire->memif != NULL)
+        return memif_send(wire->memif, burst);
+    for (unsigned i = first; i < burst->count; i++)
+        burst->buffers[i]->pkt_len = burst->buffers[i]->data_len = burst->lengths[i];
+    /* Some drivers take only so many at a time, however much room they have. */
+    unsigned next = first;
+    unsigned taken;
+    do {
+        unsigned count = RTE_MIN(burst->count - next, (unsigned)BURST);
+        next += taken = rte_eth_tx_burst(wire->port_id, wire->queue, burst->buffers + next, count);
+    } while (taken >= SHORTEST_FULL_BURST && next < burst->count);
+    return next - first;
+}
+
+void wire_discard(const struct wire *wire, struct burst *burst, unsigned first)
+{
+    if (wire->memif == NULL)
+        rte_pktmbuf_free_bulk(burst->buffers + first, burst->count - first);
+    burst->count = 0;
+}
+
+void wire_receive(const struct wire *wire, struct burst *burst)
+{
+    if (wire->memif != NULL) {
+        memif_receive(wire->memif, burst);
+        return;
+    }
+    unsigned count = 0;
+    unsigned got;
+    do
+        count += got = rte_eth_rx_burst(wire->port_id, wire->queue, burst->buffers + count, BURST);
+    while (got >= SHORTEST_FULL_BURST && count + BURST <= MAX_BURST);
+    for (unsigned i = 0; i < count; i++) {
+        burst->bytes[i] = rte_pktmbuf_mtod(burst->buffers[i], uint8_t *);
+        burst->lengths[i] = burst->buffers[i]->data_len;
+    }
+    burst->count = count;
+}
+
+void wire_release(const struct wire *wire, struct burst *burst)
+{
+    if (wire->memif != NULL)
+        memif_release(wire->memif);
+    wire_discard(wire, burst, 0);
+}

@@ -1,0 +1,43 @@
+/* The generator's ports: DPDK's, or else memif clients of its own. */
+#pragma once
+
+#include "common/ports.h"
+#include "generator/memif.h"
+
+#define MAX_WIRES 2
+
+struct wires {
+    unsigned count; /* 0 until they are started */
+    unsigned max_frame_bytes;
+    bool are_memifs;
+    struct memif memifs[MAX_WIRES];
+    struct ports ports;
+};
+
+/* One worker's queue pair on one port. */
+struct wire {
+    struct memif_queue *memif; /* or NULL */
+    struct rte_mempool *pool;
+    uint16_t port_id;
+    uint16_t queue;
+    bool shares_ring;
+};
+
+/* Starts the request's "memifs" if it has any, and else its "ports". */
+bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct error *error);
+bool wires_reconnect(struct wires *wires, struct error *error);
+json_t *wires_status(const struct wires *wires);
+struct wire wires_get(struct wires *wires, unsigned port, unsigned queue);
+
+/* Finds places to write `count` frames to. The burst stays empty if there are none. */
+void wire_reserve(const struct wire *wire, struct burst *burst, unsigned count);
+
+/* Sends the frames from `first` on, as far as the ring has room. Returns how many it took. */
+unsigned wire_send(const struct wire *wire, struct burst *burst, unsigned first);
+
+/* Gives up the frames from `first` on, and empties the burst. */
+void wire_discard(const struct wire *wire, struct burst *burst, unsigned first);
+
+/* A burst that is not empty must be released before the next. */
+void wire_receive(const struct wire *wire, struct burst *burst);
+void wire_release(const struct wire *wire, struct burst *burst);
