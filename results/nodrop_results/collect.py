@@ -3,11 +3,16 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from nodrop_results.run import Run
 from nodrop_results.store import DOCUMENT, JOURNAL, RunError, load_run
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 
 def find_documents(folder: str) -> Iterator[str]:
@@ -55,6 +60,13 @@ def load_runs(
     for message in damaged:
         on_skip(message)
     return list(runs.values())
+
+
+def gather(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    gathered = defaultdict(list)
+    for item in items:
+        gathered[key(item)].append(item)
+    return dict(gathered)
 
 
 def fingerprint(run: Run) -> str:

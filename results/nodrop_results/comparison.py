@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from nodrop_results import facts
-from nodrop_results.metrics import TOLERANCE, WHOLE_TEST, Metric, TestKey, samples
+from nodrop_results.collect import gather
+from nodrop_results.metrics import KINDS, TOLERANCE, WHOLE_TEST, Metric, TestKey, samples
 from nodrop_results.run import Result, Run
 from nodrop_results.store import RunError
 from nodrop_results.verdict import Judgement, Side, Verdict, judge
@@ -65,7 +66,7 @@ class _Starts:
         sides: dict[Metric, Side] = defaultdict(lambda: Side([]))
         for result in self.results:
             for metric, sample in samples(result):
-                if not wanted or metric.name.split()[0] in wanted:
+                if not wanted or metric.kind in wanted:
                     sides[metric].samples.append(sample)
         return dict(sides)
 
@@ -86,8 +87,10 @@ def compare(
 ) -> Comparison:
     """Compare two sets of runs or, given one set, its first DUT with each of the others.
 
-    `metrics` keeps to some of ndr, pdr, mrr, soak, forwarded and latency.
+    `metrics` keeps to some of `metrics.KINDS`.
     """
+    if unknown := [name for name in metrics if name not in KINDS]:
+        raise RunError(f"unknown metric {unknown[0]!r}; choose from: {', '.join(KINDS)}")
     pairs = _pair_duts(_duts(baseline), None if candidate is None else _duts(candidate))
     candidate = baseline if candidate is None else candidate
     for runs in (baseline, candidate):
@@ -98,12 +101,14 @@ def compare(
     differences: list[facts.Difference] = []
     for old_dut, new_dut in pairs:
         old, new = _starts(baseline, old_dut), _starts(candidate, new_dut)
+        if old_dut != new_dut:
+            _rename_counterparts(old, new)
         for test in old | new:
             rows += _match(test, new_dut, old[test], new[test], metrics)
         differences += facts.differences(_facts(baseline, old_dut), _facts(candidate, new_dut))
     _check_overlap(rows, baseline, candidate, metrics)
 
-    # Rates and latencies each get their own share of the chance of a false "worse", 2.5%, so
+    # Rates and times each get their own share of the chance of a false "worse", 2.5%, so
     # that many latency figures do not blunt the test of one rate.
     open_rows = [row for row in rows if row.judgement is _UNJUDGED]
     family_sizes = Counter(row.metric.sign for row in open_rows)
@@ -172,6 +177,17 @@ def _starts(runs: Sequence[Run], dut: str) -> dict[TestKey, _Starts]:
             if result.dut == dut:
                 starts[TestKey.of(result)].results.append(result)
     return starts
+
+
+def _rename_counterparts(old: dict[TestKey, _Starts], new: dict[TestKey, _Starts]) -> None:
+    """A test's name holds the DUT's function, so two DUTs may name the same test differently."""
+    only_old, only_new = (
+        gather((test for test in one if test not in other), lambda test: test._replace(name=""))
+        for one, other in ((old, new), (new, old))
+    )
+    for nameless, tests in only_old.items():
+        if len(tests) == len(counterparts := only_new.get(nameless, [])) == 1:
+            new[tests[0]] = new.pop(counterparts[0])
 
 
 def _facts(runs: Sequence[Run], dut: str) -> facts.Facts:

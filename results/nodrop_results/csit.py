@@ -60,13 +60,16 @@ def _document(run: Run, result: Result, start: datetime, end: datetime) -> Docum
     body: Document = {"type": _UNKNOWN} if message else _result(result)
     limits = {key: rate_sample(rate).limit for key, rate in result.rates.items()}
     tags = [f"{key}_limited_by_{limit}" for key, limit in limits.items() if limit != "dut"]
+    tags += ["pdr_is_ndr"] * (body["type"] == "ndrpdr" and not result.pdr)
     tags += ["quick"] * result.quick + ["simulated"] * environment.simulated
     return {
         "version": "1.5.1",
         "test_id": f"nodrop.{name}",
         "test_name_long": name.ljust(3, "_"),
         "test_name_short": short_name.ljust(3, "_"),
-        "test_type": result.test if result.test in ("mrr", "ndrpdr", "soak") else _type(body),
+        "test_type": result.test
+        if result.test in ("mrr", "ndrpdr", "soak", "reconf")
+        else _type(body),
         "test_documentation": "\n".join(result.warnings),
         "tags": [tag.upper() for tag in tags] + [f"{k}={v}" for k, v in run.labels.items()],
         "start_time": _timestamp(start),
@@ -100,6 +103,8 @@ def _failure(result: Result) -> str:
     if not result.finished:
         return "interrupted"
     empty = {name: rate for name, rate in result.rates.items() if rate.pps is None}
+    if result.blocked and result.blocked.mean_s is None:
+        return f"blocked time: {result.blocked.reason}"
     return "; ".join(f"{name}: {rate.reason or 'no load passed'}" for name, rate in empty.items())
 
 
@@ -107,6 +112,17 @@ def _result(result: Result) -> Document:
     if result.ndr and result.pdr:
         bounds = {"ndr": _bounds(result, result.ndr), "pdr": _bounds(result, result.pdr)}
         return {"type": "ndrpdr", **bounds, **_latency_by_direction(result.latency)}
+    if result.blocked:
+        loss = {
+            "packet": {"value": result.blocked.mean_lost or 0, "unit": "packets"},
+            "time": {"value": result.blocked.mean_s, "unit": "s"},
+        }
+        load = _rate(result, result.blocked.load_pps or 0)
+        return {"type": "reconf", "aggregate_rate": load, "loss": loss}
+    if result.ndr:
+        # CSIT has no RFC 2544 type and requires a PDR. A load that loses nothing is a lower bound
+        # on that too, and the document's tags say so.
+        return {"type": "ndrpdr"} | dict.fromkeys(("ndr", "pdr"), _bounds(result, result.ndr))
     if result.soak:
         return {"type": "soak", "critical_rate": _bounds(result, result.soak)}
     if result.mrr:
@@ -123,13 +139,14 @@ def _bounds(result: Result, rate: Throughput | Soak) -> Document:
     bounds = {"lower": rate.pps}
     if isinstance(rate, Soak):
         bounds = {"lower": rate.lower_pps or rate.pps, "upper": rate.upper_pps}
-    size = _frame_size(result)
-    return {
-        name: {"rate": {"value": pps, "unit": _unit(result)}}
-        | ({"bandwidth": {"value": layer1_bps(pps, size), "unit": "bps"}} if size else {})
-        for name, pps in bounds.items()
-        if pps is not None
-    }
+    return {name: _rate(result, pps) for name, pps in bounds.items() if pps is not None}
+
+
+def _rate(result: Result, pps: float) -> Document:
+    rate: Document = {"rate": {"value": pps, "unit": _unit(result)}}
+    if size := _frame_size(result):
+        rate["bandwidth"] = {"value": layer1_bps(pps, size), "unit": "bps"}
+    return rate
 
 
 def _unit(result: Result) -> str:

@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from nodrop_results.evidence import MIN_POINTS
 from nodrop_results.files import write_text
 from nodrop_results.history import SeriesKey, StoredRun
-from nodrop_results.metrics import LATENCY_UNIT, LIMIT_NAMES
+from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT
 from nodrop_results.pages import plot_text, render
 from nodrop_results.series import LONG_TERM_DAYS, SHORT_TERM_DAYS, Regression, Series
 
@@ -95,7 +95,7 @@ class Dashboard:
         metric = series.key.metric
         limits = enumerate(zip(series.values, series.limits, strict=True))
         return {
-            "unit": "µs" if metric.unit == LATENCY_UNIT else metric.unit,
+            "unit": "µs" if metric.unit == TIME_UNIT else metric.unit,
             "runs": [self._numbers[run.path] for run in series.runs],
             "values": [
                 value and round(value, 2 if value < 1e4 else None) for value in series.values

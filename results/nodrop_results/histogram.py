@@ -1,6 +1,6 @@
 """Reading the latency histograms that runs hold."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from hdrh.histogram import HdrHistogram
@@ -26,14 +26,13 @@ def read_buckets(latency: Latency) -> list[tuple[float, int]]:
     ]
 
 
-def percentiles_us(latency: Latency, wanted: Iterable[float]) -> dict[float, float]:
-    """The stored percentiles, and those of `wanted` that the histogram has the frames for."""
-    found = {}
-    if buckets := read_buckets(latency):
-        totals = np.cumsum([count for _, count in buckets])
-        for percentile in wanted:
-            if totals[-1] * (1 - percentile / 100) >= 1:
-                found[percentile] = buckets[np.searchsorted(totals, totals[-1] * percentile / 100)][
-                    0
-                ]
-    return found | {float(key): value for key, value in latency.percentiles_us.items()}
+def percentiles_us(latency: Latency, wanted: Sequence[float]) -> dict[float, float]:
+    """Those of `wanted` that the histogram has the frames for, or else the stored percentiles."""
+    if not wanted or not (buckets := read_buckets(latency)):
+        return {float(key): value for key, value in latency.percentiles_us.items()}
+    totals = np.cumsum([count for _, count in buckets])
+    return {
+        percentile: buckets[np.searchsorted(totals, totals[-1] * percentile / 100)][0]
+        for percentile in wanted
+        if totals[-1] * (1 - percentile / 100) >= 1
+    }

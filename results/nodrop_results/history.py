@@ -30,9 +30,9 @@ _SCHEMA = f"""
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, fingerprint TEXT, started REAL,
     labels TEXT, versions TEXT, platform TEXT);
-CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE, resolution REAL);
+CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE);
 CREATE TABLE points (
-    series INTEGER, run INTEGER, value REAL, limited_by TEXT,
+    series INTEGER, run INTEGER, value REAL, limited_by TEXT, resolution REAL,
     PRIMARY KEY (series, run)) WITHOUT ROWID;
 PRAGMA user_version = {_VERSION};
 """
@@ -109,13 +109,13 @@ class History:
             for run_id, started, path, labels, versions, platform in rows
         }
 
-    def series(self) -> dict[SeriesKey, tuple[int, float]]:
-        """The id and the resolution of each."""
-        rows = self._database.execute("SELECT key, id, resolution FROM series ORDER BY id")
-        return {SeriesKey.parse(key): (number, resolution) for key, number, resolution in rows}
+    def series(self) -> dict[SeriesKey, int]:
+        """The id of each."""
+        rows = self._database.execute("SELECT key, id FROM series ORDER BY id")
+        return {SeriesKey.parse(key): number for key, number in rows}
 
-    def points(self, series_id: int) -> list[tuple[int, float | None, Limit]]:
-        query = "SELECT run, value, limited_by FROM points WHERE series = ?"
+    def points(self, series_id: int) -> list[tuple[int, float | None, Limit, float]]:
+        query = "SELECT run, value, limited_by, resolution FROM points WHERE series = ?"
         return self._database.execute(query, (series_id,)).fetchall()
 
     def _add(self, path: str, stamp: str, run: Run) -> None:
@@ -127,18 +127,15 @@ class History:
             (path, stamp, fingerprint(run), started.timestamp() if started else 0, *texts),
         ).lastrowid
         self._database.executemany(
-            "INSERT INTO points VALUES (?, ?, ?, ?)",
-            [
-                (self._series_id(key, point.resolution), run_id, point.value, point.limit)
-                for key, point in _points(run).items()
-            ],
+            "INSERT INTO points VALUES (?, ?, ?, ?, ?)",
+            [(self._series_id(key), run_id, *point) for key, point in _points(run).items()],
         )
 
-    def _series_id(self, key: SeriesKey, resolution: float) -> int:
+    def _series_id(self, key: SeriesKey) -> int:
         if key not in self._series_ids:
             text = json.dumps(key)
-            insert = "INSERT OR IGNORE INTO series VALUES (NULL, ?, ?)"
-            self._database.execute(insert, (text, resolution))
+            insert = "INSERT OR IGNORE INTO series VALUES (NULL, ?)"
+            self._database.execute(insert, (text,))
             found = self._database.execute("SELECT id FROM series WHERE key = ?", (text,))
             self._series_ids[key] = found.fetchone()[0]
         return self._series_ids[key]

@@ -5,15 +5,41 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from nodrop_results.run import Latency, LimitedBy, Rate, Result, Soak, Throughput
+from nodrop_results.run import (
+    BackToBack,
+    Latency,
+    LimitedBy,
+    LossPoint,
+    Rate,
+    Result,
+    Soak,
+    Throughput,
+    Timing,
+)
 from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio
 
 Limit: TypeAlias = LimitedBy | Literal["search"]
 LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
-LATENCY_UNIT = "us"
+TIME_UNIT = "us"
+KINDS = (
+    "ndr",
+    "pdr",
+    "mrr",
+    "soak",
+    "forwarded",
+    "latency",
+    "back-to-back",
+    "recovery",
+    "reset",
+    "blocked",
+)
 TOLERANCE = 0.01
 """The least relative change that matters, unless the user names another."""
 _PERCENTILES = ("50", "99")
+# An interruption may take no time at all, and no ratio can be taken of that. Any that is shorter
+# than this counts as this, so that a frame or two more is not a change of 200%.
+_LEAST_INTERRUPTION_US = 100.0
+_COARSEST_RESOLUTION = 0.2
 
 
 class TestKey(NamedTuple):
@@ -73,7 +99,12 @@ class Metric(NamedTuple):
     @property
     def sign(self) -> int:
         """1 where more is better, and -1 where less is."""
-        return -1 if self.unit == LATENCY_UNIT else 1
+        return -1 if self.unit == TIME_UNIT else 1
+
+    @property
+    def kind(self) -> str:
+        """One of KINDS."""
+        return self.name.partition(" ")[0]
 
     @property
     def title(self) -> str:
@@ -82,9 +113,12 @@ class Metric(NamedTuple):
     def format(self, value: float | None, limit: Limit = "dut") -> str:
         if value is None:
             return "none"
-        if self.unit == LATENCY_UNIT:
-            return format_us(value)
-        return ("" if limit == "dut" else "at least ") + format_pps(value).replace("pps", self.unit)
+        if self.unit == TIME_UNIT:
+            floored = self.kind != "latency" and round(value) <= _LEAST_INTERRUPTION_US
+            return "at most " * floored + format_us(value)
+        rate = format_pps(value).replace("pps", self.unit)
+        text = f"{value:,.0f} frames" if self.unit == "frames" else rate
+        return "at least " * (limit != "dut") + text
 
 
 WHOLE_TEST = Metric("", "", "pps")
@@ -106,6 +140,54 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
         return
     for name, rate in result.rates.items():
         yield rate_metric(result, name), rate_sample(rate)
+    for metric, figure in repeated_figures(result).items():
+        if figure.load_pps:  # else it was not even tried, as back-to-back on a virtual link
+            yield metric, _repeated_sample(metric, figure)
+    if not result.rfc2544:
+        yield from _latency_samples(result)
+    elif result.rfc2544.loss:
+        metric = rate_metric(result, "forwarded")._replace(goal="the highest load")
+        yield metric, _overload_sample(result.rfc2544.loss[0])
+
+
+def repeated_figures(result: Result) -> dict[Metric, Timing | BackToBack]:
+    figures: dict[Metric, Timing | BackToBack] = {}
+    rfc = result.rfc2544
+    if rfc and rfc.back_to_back:
+        figures[Metric("back-to-back", "", "frames")] = rfc.back_to_back
+    for name, timing in (
+        ("latency at throughput", rfc and rfc.latency),
+        ("recovery time", rfc and rfc.recovery),
+        ("reset time", rfc and rfc.reset),
+        ("blocked time", result.blocked),
+    ):
+        if timing:
+            figures[Metric(name, "", TIME_UNIT)] = timing
+    return figures
+
+
+def _repeated_sample(metric: Metric, figure: Timing | BackToBack) -> Sample:
+    value: float | None = None
+    if isinstance(figure, BackToBack):
+        value, step = figure.mean_frames, float(figure.step_frames or 0)
+    elif figure.mean_s is not None:
+        least = 0 if metric.kind == "latency" else _LEAST_INTERRUPTION_US
+        value, step = max(figure.mean_s * 1e6, least), (figure.resolution_s or 0) * 1e6
+    if not value:
+        return Sample(None, "search")
+    return Sample(value, figure.limited_by, min(step / value, _COARSEST_RESOLUTION))
+
+
+def _overload_sample(point: LossPoint) -> Sample:
+    """The top of the loss curve, as the forwarding rate at the highest load (RFC 2285)."""
+    limit: Limit = point.limited_by
+    if not point.loss_ratio:
+        limit = "line_rate" if round(point.percent_of_line_rate or 0) == 100 else "tester"
+    return Sample(point.offered_pps * (1 - point.loss_ratio) or None, limit)
+
+
+def _latency_samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
+    """Of the slower direction."""
     by_load = defaultdict(list)
     for latency in result.latency:
         by_load[format_load(latency)].append(latency)
@@ -121,7 +203,7 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
             figures["mean"] = [each.mean_us for each in directions]
         for figure, values in figures.items():
             if worse := max(value or 0.0 for value in values):
-                metric = Metric(f"latency {figure} at {load}", goal, LATENCY_UNIT)
+                metric = Metric(f"latency {figure} at {load}", goal, TIME_UNIT)
                 yield metric, Sample(worse, limit)
 
 
@@ -155,7 +237,7 @@ def _goal(result: Result, name: str) -> str:
         return format_goal(rate.goal)
     if isinstance(rate, Soak):
         return f"loss {format_ratio(rate.target_loss_ratio)}"
-    if name == "forwarded" and result.trials:
+    if name == "forwarded" and rate and result.trials:
         return f"load {format_pps(result.trials[-1].load_pps)}"
     return ""
 
@@ -170,8 +252,19 @@ def format_mix(mix: dict[int, int]) -> str:
     return " + ".join(f"{count} x {size} B" for size, count in sorted(mix.items()))
 
 
-def format_us(latency_us: float) -> str:
-    return f"{latency_us:,.0f} µs" if latency_us >= 1000 else f"{latency_us:.4g} µs"
+def format_us(time_us: float) -> str:
+    for divisor, unit in ((1e6, "s"), (1e3, "ms")):
+        if time_us >= divisor:
+            return f"{time_us / divisor:.4g} {unit}"
+    return f"{time_us:.4g} µs"
+
+
+def shorten(text: str) -> str:
+    return text.replace("at least ", "≥").replace("at most ", "≤")
+
+
+def format_bps(bps: float) -> str:
+    return f"{bps / 1e9:.4g} Gb/s" if bps >= 1e9 else f"{bps / 1e6:.4g} Mb/s"
 
 
 def format_change(relative: float) -> str:

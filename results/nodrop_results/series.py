@@ -10,7 +10,7 @@ from itertools import pairwise
 from nodrop_results import facts
 from nodrop_results.changes import Change, Level, analyse
 from nodrop_results.history import History, SeriesKey, StoredRun
-from nodrop_results.metrics import LATENCY_UNIT, WHOLE_TEST, Limit, format_change
+from nodrop_results.metrics import TIME_UNIT, WHOLE_TEST, Limit, format_change
 
 SHORT_TERM_DAYS = 7
 LONG_TERM_DAYS = 90
@@ -132,36 +132,38 @@ def read_series(history: History, runs: dict[int, StoredRun], tolerance: float) 
     order = {run_id: position for position, run_id in enumerate(runs)}
     known = history.series()
     measured = {key._replace(metric=WHOLE_TEST) for key in known if key.metric != WHOLE_TEST}
-    for key, (series_id, resolution) in known.items():
+    for key, series_id in known.items():
         if key in measured:  # its failures are gaps in the test's other series
             continue
         failures = known.get(key._replace(metric=WHOLE_TEST))
-        rows = (history.points(failures[0]) if failures else []) + history.points(series_id)
+        rows = (history.points(failures) if failures else []) + history.points(series_id)
         points = {row[0]: row for row in rows if row[0] in order}
         if points:
             ordered = sorted(points.values(), key=lambda row: order[row[0]])
-            ids, values, limits = zip(*ordered, strict=True)
+            ids, values, limits, resolutions = zip(*ordered, strict=True)
             # One step of a search is no change, however often it is repeated.
-            min_change = max(tolerance, 1.5 * resolution)
-            yield _analyse(key, [runs[i] for i in ids], list(values), list(limits), min_change)
+            min_change = max(tolerance, 1.5 * statistics.median(resolutions))
+            yield analyse_series(
+                key, [runs[i] for i in ids], list(values), list(limits), min_change
+            )
 
 
-def _analyse(
+def analyse_series(
     key: SeriesKey,
     runs: list[StoredRun],
     values: list[float | None],
     limits: list[Limit],
     min_change: float,
 ) -> Series:
-    is_latency = key.metric.unit == LATENCY_UNIT
-    analysis = analyse(values if is_latency else _telling(values, limits), min_change)
+    is_time = key.metric.unit == TIME_UNIT
+    analysis = analyse(values if is_time else _telling(values, limits), min_change)
     series = Series(key, runs, values, limits, analysis.levels, [], analysis.outliers)
     changes = []
     for change, before in zip(analysis.changes, analysis.levels, strict=False):
         old, new = series.limit_of(before.start), series.limit_of(change.index)
         lower = new if change.relative < 0 else old
-        # Latency is exact at its load, but the load moves when the tester caps the PDR.
-        if (old == new) if is_latency else (lower == "dut"):
+        # A time is exact at its load, but the load moves when the tester caps the throughput.
+        if (old == new) if is_time else (lower == "dut"):
             changes.append(change)
     return replace(series, changes=changes)
 

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import TestKey, rate_metric, rate_sample
-from nodrop_results.run import Program, Result, Run, Soak, Throughput, layer1_bps
+from nodrop_results.metrics import TestKey, rate_metric, rate_sample, repeated_figures
+from nodrop_results.run import Program, Result, Run, Soak, Throughput, Timing, layer1_bps
 
 Row = dict[str, object]
 
@@ -28,7 +29,7 @@ def results_csv(runs: Sequence[Run]) -> str:
         _identify(run, result) | row
         for run in runs
         for result in run.results
-        for row in [*_rates(result), *_latencies(result)] or [{"notes": _notes(result)}]
+        for row in _numbers(result) or [{"notes": _notes(result)}]
     )
     return to_csv(f"{_RESULT_COLUMNS} {_NUMBER_COLUMNS}".split(), rows)
 
@@ -70,6 +71,12 @@ def _identify(run: Run, result: Result) -> Row:
     } | result.model_dump(include={"test", "profile", "frame_size", "cores", "repeat", "quick"})
 
 
+def _numbers(result: Result) -> list[Row]:
+    return [
+        row for rows in (_rates, _repeated, _losses, _costs, _latencies) for row in rows(result)
+    ]
+
+
 def _rates(result: Result) -> Iterator[Row]:
     size = result.mean_frame_size if result.unit == "frames" else None
     for name, rate in result.rates.items():
@@ -87,6 +94,51 @@ def _rates(result: Result) -> Iterator[Row]:
             "goal": metric.goal,
             "notes": _notes(result, rate.reason),
         }
+
+
+def _repeated(result: Result) -> Iterator[Row]:
+    for metric, figure in repeated_figures(result).items():
+        row: Row = {
+            "metric": re.sub(r"\W", "_", metric.name),
+            "limited_by": figure.limited_by,
+            "load_pps": figure.load_pps,
+            "notes": _notes(result, figure.reason),
+        }
+        if isinstance(figure, Timing):
+            yield row | {"value": figure.mean_s, "unit": "s"} | _range(figure.samples_s)
+        else:
+            yield (
+                row
+                | {"value": figure.mean_frames, "unit": "frames"}
+                | _range(figure.samples_frames)
+            )
+            yield row | {"metric": "implied_buffer", "value": figure.implied_buffer_s, "unit": "s"}
+            yield row | {
+                "metric": "corrected_buffer",
+                "value": figure.corrected_buffer_s,
+                "unit": "s",
+            }
+
+
+def _range(values: Sequence[float]) -> Row:
+    return {"lower": min(values, default=None), "upper": max(values, default=None)}
+
+
+def _losses(result: Result) -> Iterator[Row]:
+    for point in (result.rfc2544 and result.rfc2544.loss) or ():
+        yield {
+            "metric": "loss_ratio",
+            "value": point.loss_ratio,
+            "limited_by": point.limited_by,
+            "line_rate_pps": result.line_rate_pps,
+            "load_pps": point.offered_pps,
+            "notes": _notes(result),
+        }
+
+
+def _costs(result: Result) -> Iterator[Row]:
+    costs = result.model_dump(include={"cycles_per_frame", "busy_share"}, exclude_none=True)
+    return ({"metric": name, "value": value} for name, value in costs.items())
 
 
 def _latencies(result: Result) -> Iterator[Row]:

@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from nodrop_results.metrics import LATENCY_UNIT, LIMIT_NAMES, Limit, Metric, Sample, format_change
+from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT, Limit, Metric, Sample, format_change
 
 Verdict: TypeAlias = Literal["better", "worse", "same", "inconclusive", "missing"]
 
@@ -106,13 +106,13 @@ def _doubt(
 ) -> str:
     """Why the samples do not support the verdict that their values give, if they do not."""
     sides = {"baseline": baseline, "candidate": candidate}
-    if metric.unit == LATENCY_UNIT:
+    if metric.unit == TIME_UNIT:
         unequal = baseline.limit != candidate.limit
-        return "the tester capped one side's PDR, and so its load" if unequal else ""
+        return "the two sides had different limits, and so different loads" if unequal else ""
     for name, side in sides.items():
         failed = len(side.samples) - len(side.logs)
         if failed and judgement.verdict != ("worse" if side is candidate else "better"):
-            return f"no load passed in {failed} of the {name}'s {len(side.samples)} starts"
+            return f"no result in {failed} of the {name}'s {len(side.samples)} starts"
     if judgement.verdict in ("better", "worse"):
         lower, higher = "candidate", "baseline"
         if judgement.verdict == "better":
@@ -126,9 +126,9 @@ def _doubt(
 
 def _judge_without_values(baseline: Side, candidate: Side) -> Judgement:
     if not baseline.logs and not candidate.logs:
-        return Judgement("inconclusive", "no load passed on either side")
+        return Judgement("inconclusive", "no result on either side")
     empty, other = (baseline, candidate) if candidate.logs else (candidate, baseline)
-    note = f"no load passed on the {'baseline' if empty is baseline else 'candidate'}"
+    note = f"no result on the {'baseline' if empty is baseline else 'candidate'}"
     always = len(other.logs) == len(other.samples)
     if always and empty.limit == "dut" and min(len(empty.samples), len(other.samples)) >= 2:
         return Judgement("better" if empty is baseline else "worse", note)

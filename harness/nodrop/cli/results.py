@@ -199,16 +199,16 @@ def _print_lines(lines: Iterable[str]) -> None:
 
 def _print_comparison(comparison: "Comparison") -> None:
     from nodrop.cli.table import print_table
+    from nodrop_results.collect import gather
+    from nodrop_results.metrics import shorten
     from nodrop_results.report.comparison import count_verdicts
-    from nodrop_results.report.groups import gather
 
     for (test, dut), rows in gather(comparison.rows, lambda row: (row.test, row.dut)).items():
         _print_lines([f"{test.title}: {dut}"])
         cells = (
             (
                 row.metric.title.replace("latency p", "p"),
-                row.baseline.format(row.metric).replace("at least ", "≥"),
-                row.candidate.format(row.metric).replace("at least ", "≥"),
+                *(shorten(side.format(row.metric)) for side in (row.baseline, row.candidate)),
                 row.judgement.change_text,
                 row.judgement.interval_text,
                 row.verdict,

@@ -1,4 +1,4 @@
-"""Reports on runs. A section is one module with a `section(groups)`, and an entry in SECTIONS."""
+"""Reports on runs. A section is a function of the groups of results, and an entry in SECTIONS."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +7,15 @@ from nodrop_results.facts import test_bed_title
 from nodrop_results.files import write_text
 from nodrop_results.pages import render
 from nodrop_results.report import (
+    conformance,
     environment,
+    interruptions,
     latency,
     loss,
     repeats,
+    rfc2544,
     scaling,
+    side_by_side,
     soak,
     summary,
     throughput,
@@ -25,6 +29,15 @@ from nodrop_results.store import RunError
 
 SECTIONS = (
     summary.section,
+    side_by_side.section,
+    conformance.section,
+    rfc2544.throughput,
+    rfc2544.latency,
+    rfc2544.loss,
+    rfc2544.back_to_back,
+    interruptions.recovery,
+    interruptions.reset,
+    interruptions.reconfiguration,
     throughput.section,
     repeats.section,
     scaling.section,

@@ -62,7 +62,7 @@ def _record(row: Compared) -> dict[str, object]:
 def _page(comparison: Comparison, skipped: Sequence[str]) -> Page:
     lead = (
         f"Each figure is the geometric mean over the starts of a DUT. The intervals of all the "
-        f"rates hold together with {CONFIDENCE:.0%} confidence, as do those of the latencies. "
+        f"rates hold together with {CONFIDENCE:.0%} confidence, as do those of the times. "
         f"A change within {comparison.tolerance * 100:g}% does not matter."
     )
     several_duts = len({row.dut for row in comparison.rows}) > 1

@@ -1,8 +1,9 @@
 """What the numbers were measured on, and with."""
 
 from nodrop_results import facts
+from nodrop_results.collect import gather
 from nodrop_results.report.blocks import Cell, Row, Section, Table
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
 from nodrop_results.run import Run
 
 

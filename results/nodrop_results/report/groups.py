@@ -1,17 +1,23 @@
 """The results of the runs, with the repeats of each test gathered."""
 
+import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
+from nodrop_results.collect import gather
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import Metric, Sample, TestKey, median_sample, rate_metric, rate_sample
+from nodrop_results.metrics import (
+    Metric,
+    Sample,
+    TestKey,
+    median_sample,
+    rate_metric,
+    rate_sample,
+    samples,
+)
 from nodrop_results.run import Program, Rate, Result, Run
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,22 @@ class Group:
                 rates[rate_metric(result, name)].append(rate)
         return dict(rates)
 
+    @cached_property
+    def samples(self) -> dict[Metric, list[Sample]]:
+        pairs = gather((pair for each in self.results for pair in samples(each)), lambda p: p[0])
+        return {metric: [sample for _, sample in same] for metric, same in pairs.items()}
+
+    def median_of(self, field: Callable[[Result], float | None]) -> float | None:
+        values = [value for each in self.results if (value := field(each)) is not None]
+        return statistics.median(values) if values else None
+
     def median(self, metric: Metric) -> Sample:
-        return median_sample([rate_sample(rate) for rate in self.rates[metric]])
+        rates = [rate_sample(rate) for rate in self.rates.get(metric, ())]
+        return median_sample(rates or self.samples[metric])
+
+    @property
+    def is_rfc2544(self) -> bool:
+        return any(result.rfc2544 for result in self.results)
 
     @property
     def line_rate_pps(self) -> float | None:
@@ -45,13 +65,6 @@ class Group:
     def mean_frame_size(self) -> float | None:
         """None where a rate does not count frames, and so gives no bandwidth."""
         return self.results[0].mean_frame_size if self.test.unit == "frames" else None
-
-
-def gather(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    gathered = defaultdict(list)
-    for item in items:
-        gathered[key(item)].append(item)
-    return dict(gathered)
 
 
 def group_results(runs: Sequence[Run]) -> list[Group]:

@@ -2,14 +2,15 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 
 from nodrop_results.histogram import percentiles_us
-from nodrop_results.metrics import format_load, format_us
+from nodrop_results.metrics import format_load
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Figure, Plotly, Row, Section, Table
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
 from nodrop_results.run import Latency
 from nodrop_results.wording import format_pps
 
@@ -29,8 +30,7 @@ def section(groups: list[Group]) -> Section:
     )
     made = Section("Latency", lead)
     for group in groups:
-        latencies = (latency for result in group.results for latency in result.latency)
-        if streams := gather(latencies, lambda each: (format_load(each), each.direction)):
+        if streams := _streams(group):
             if figure := _figure(group, streams):
                 made.figures.append(figure)
             rows = [_row(*key, starts) for key, starts in streams.items()]
@@ -39,7 +39,16 @@ def section(groups: list[Group]) -> Section:
     return made
 
 
-def _curve(starts: list[Latency], wanted: Iterable[float] = ()) -> dict[float, float]:
+def _streams(group: Group) -> _Streams:
+    streams = defaultdict(list)
+    for result in group.results:
+        for latency in result.latency:
+            load = "throughput" if result.rfc2544 else format_load(latency)
+            streams[load, latency.direction].append(latency)
+    return streams
+
+
+def _curve(starts: list[Latency], wanted: Sequence[float] = ()) -> dict[float, float]:
     curves = [curve for latency in starts if (curve := percentiles_us(latency, wanted))]
     shared = set.intersection(*map(set, curves)) if curves else set()
     return {key: statistics.median(curve[key] for curve in curves) for key in sorted(shared)}
@@ -58,7 +67,7 @@ def _row(load: str, direction: str, starts: list[Latency]) -> Row:
         *map(curve.get, _TABLE_PERCENTILES),
         max((each.max_us for each in starts if each.max_us is not None), default=None),
     ]
-    texts = ["" if each is None else format_us(each).removesuffix(" µs") for each in figures]
+    texts = ["" if us is None else f"{us:,.0f}" if us >= 1000 else f"{us:.4g}" for us in figures]
     return [*head, f"{sum(each.count for each in starts):,}", *texts]
 
 
@@ -77,9 +86,11 @@ def _figure(group: Group, streams: _Streams) -> Figure | None:
         reverse = direction != directions[0]
         data.append(
             {
-                "name": load,
+                "name": load.removesuffix(" of PDR")
+                if len(loads) > 1 and load != loads[-1]
+                else load,
                 "legendgroup": load,
-                "showlegend": all(trace["name"] != load for trace in data),
+                "showlegend": all(trace["legendgroup"] != load for trace in data),
                 "x": [_nines(percentile) for percentile in curve],
                 "y": list(curve.values()),
                 "hovertext": [f"p{key:.7g}, {plot_text(direction)}" for key in curve],

@@ -2,10 +2,11 @@
 
 import math
 
+from nodrop_results.collect import gather
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Figure, Plotly, Section
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
 from nodrop_results.run import Result, Trial
 from nodrop_results.wording import format_pps, format_ratio
 

@@ -1,8 +1,9 @@
 """What the figures share: colours, units and names."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+from nodrop_results.collect import gather
 from nodrop_results.metrics import Metric
 from nodrop_results.pages import plot_text
 from nodrop_results.report.blocks import Plotly
@@ -49,26 +50,65 @@ def line_rate_trace(x: list[object], y: list[float | None], nominal: bool) -> Pl
     }
 
 
-Line = tuple[str, Metric]
+class Line(NamedTuple):
+    """One metric of one DUT, under a name that says only what differs within its plot."""
+
+    name: str
+    colour: str
+    metric: Metric
+    groups: list[Group]
 
 
-def lines_of(groups: list[Group]) -> dict[Line, list[Group]]:
-    """Split one figure's groups by DUT and metric, under names that say only what differs."""
-    members = [(group, metric) for group in groups for metric in group.rates]
-    details = [(group.variant, group.test.stem) for group, _ in members]
-    several_duts = len({variant for variant, _ in details}) > 1
-    lines: dict[Line, list[Group]] = {}
-    for group, metric in members:
-        stems = {stem for variant, stem in details if variant == group.variant}
-        goals = {other.goal for _, other in members if other.name == metric.name}
+class Plot(NamedTuple):
+    subject: str
+    """The metric, where the plot has only one."""
+    lines: list[Line]
+
+    @property
+    def groups(self) -> list[Group]:
+        return list({id(group): group for line in self.lines for group in line.groups}.values())
+
+    @property
+    def unit(self) -> str:
+        return self.lines[0].metric.unit
+
+    def title(self, text: str) -> str:
+        return " · ".join(filter(None, (self.subject, text)))
+
+
+def plots_of(groups: Iterable[Group], **varying: Any) -> Iterator[Plot]:
+    """Plots whose groups differ only in their DUT, and in the `varying` fields of their test.
+
+    One DUT has all its metrics in one plot. Several have a plot for each, and keep their colours.
+    """
+    families = gather(groups, lambda group: group.test._replace(name="", test="", **varying))
+    for family in families.values():
+        members = [(group, metric) for group in family for metric in group.rates]
+        if len({group.variant for group, _ in members}) > 1:
+            for title, same in gather(members, lambda member: member[1].title).items():
+                yield Plot(title, _lines(same, by_dut=True))
+        elif members:
+            yield Plot("", _lines(members, by_dut=False))
+
+
+def _lines(members: list[tuple[Group, Metric]], by_dut: bool) -> list[Line]:
+    def name(group: Group, metric: Metric) -> str:
+        alike = [(g, m) for g, m in members if g.variant == group.variant and m.name == metric.name]
         parts = (
-            group.variant * several_duts,
-            group.test.stem * (len(stems) > 1),
-            metric.title,
-            f"({metric.goal})" * (len(goals) > 1),
+            group.variant if by_dut else metric.title,
+            group.test.stem * (len({g.test.stem for g, _ in alike}) > 1),
+            f"({metric.goal})" * (len({m.goal for _, m in alike}) > 1),
         )
-        lines.setdefault((plot_text(" ".join(filter(None, parts))), metric), []).append(group)
-    return lines
+        return plot_text(" ".join(filter(None, parts)))
+
+    lines = gather(members, lambda member: (name(*member), member[1]))
+    numbers = [same[0][0].variant_number for same in lines.values()]
+    if not by_dut or len(set(numbers)) < len(numbers):
+        numbers = list(range(len(lines)))
+    return [
+        Line(text, colour(number), metric, [group for group, _ in same])
+        for number, ((text, metric), same) in zip(numbers, lines.items(), strict=True)
+    ]
 
 
 def describe(groups: list[Group], *more: str) -> str:

@@ -2,24 +2,24 @@
 
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Figure, Section
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
 
 
 def section(groups: list[Group]) -> Section:
     repeated = [group for group in groups if any(len(each) > 1 for each in group.rates.values())]
-    families = gather(repeated, lambda group: group.test._replace(name="", test="", cores=0))
     lead = (
         "Each point is one start of the DUT. The box holds the middle half, and its line is the "
         "median. The axis does not begin at zero."
     )
-    return Section("Repeats", lead, [_figure(family) for family in families.values()])
+    return Section("Repeats", lead, [_figure(plot) for plot in plots.plots_of(repeated, cores=0)])
 
 
-def _figure(family: list[Group]) -> Figure:
+def _figure(plot: plots.Plot) -> Figure:
+    family = plot.groups
     rates = [rate for group in family for each in group.rates.values() for rate in each]
-    scale = plots.Scale.of((rate.pps for rate in rates), next(iter(family[0].rates)).unit)
+    scale = plots.Scale.of((rate.pps for rate in rates), plot.unit)
     data = []
-    for number, ((name, metric), members) in enumerate(plots.lines_of(family).items()):
+    for name, colour, metric, members in plot.lines:
         points = [(group, rate) for group in members for rate in group.rates[metric] if rate.pps]
         capped = any(rate.limited_by != "dut" for _, rate in points)
         data.append(
@@ -32,7 +32,7 @@ def _figure(family: list[Group]) -> Figure:
                 "pointpos": 0,
                 "jitter": 0.4,
                 "line": {"width": 1.3},
-                "marker": {"color": plots.colour(number), "size": 5},
+                "marker": {"color": colour, "size": 5},
                 "yhoverformat": ".4~r",
             }
         )
@@ -43,4 +43,4 @@ def _figure(family: list[Group]) -> Figure:
         "boxmode": "group",
         "showlegend": True,
     }
-    return Figure(family[0].test.size_title, plots.describe(family), data, layout)
+    return Figure(plot.title(family[0].test.size_title), plots.describe(family), data, layout)

@@ -2,15 +2,14 @@
 
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Figure, Plotly, Section
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
+
+_PLACES = ("bottom right", "top left", "top right", "bottom left")
 
 
 def section(groups: list[Group]) -> Section:
-    families = gather(
-        sorted((group for group in groups if group.rates), key=lambda group: group.test.cores),
-        lambda group: group.test._replace(name="", test="", cores=0),
-    )
-    figures = [figure for family in families.values() if (figure := _figure(family))]
+    by_cores = sorted(groups, key=lambda group: group.test.cores)
+    figures = [figure for plot in plots.plots_of(by_cores, cores=0) if (figure := _figure(plot))]
     lead = (
         "The dotted line is linear speed-up from the fewest cores. An open marker is an "
         '"at least". Where the first point is one, no speed-up can be stated.'
@@ -18,20 +17,21 @@ def section(groups: list[Group]) -> Section:
     return Section("Speed-up", lead, figures)
 
 
-def _figure(family: list[Group]) -> Figure | None:
+def _figure(plot: plots.Plot) -> Figure | None:
+    family = plot.groups
     medians = (group.median(metric).value for group in family for metric in group.rates)
-    scale = plots.Scale.of(medians, next(iter(family[0].rates)).unit)
+    scale = plots.Scale.of(medians, plot.unit)
     data: list[Plotly] = []
-    for number, ((name, metric), members) in enumerate(plots.lines_of(family).items()):
+    for number, (name, colour, metric, members) in enumerate(plot.lines):
         points = [
             (group.test.cores, sample.value, sample.limit == "dut")
             for group in members
             if (sample := group.median(metric)).value
         ]
-        if len(points) < 2:
+        if len(points) < 2 or not any(known for *_, known in points):
             continue
         cores, values, exact = zip(*points, strict=True)
-        style = {"color": plots.colour(number), "width": 2}
+        style = {"color": colour, "width": 2}
         trace = {"name": name, "legendgroup": name, "x": cores}
         speed_ups = [
             f"{'' if known else '≥'}{value / values[0]:.2f}x" for _, value, known in points
@@ -42,8 +42,8 @@ def _figure(family: list[Group]) -> Figure | None:
                 "y": scale(values),
                 "mode": "lines+markers+text" if exact[0] else "lines+markers",
                 "text": ["", *speed_ups[1:]] if exact[0] else "",
-                "textposition": "top left" if number % 2 else "bottom right",
-                "textfont": {"color": style["color"]},
+                "textposition": _PLACES[number % len(_PLACES)],
+                "textfont": {"color": colour},
                 "cliponaxis": False,
                 "line": style,
                 "marker": {"size": 8, "symbol": ["circle" if e else "circle-open" for e in exact]},
@@ -62,8 +62,8 @@ def _figure(family: list[Group]) -> Figure | None:
         trace = plots.line_rate_trace([counts[0], counts[-1]], scale(line_rates) * 2, nominal)
         data.append(trace | {"mode": "lines"})
     layout = {
-        "xaxis": plots.axis("cores", tickvals=counts),
+        "xaxis": plots.axis("cores", tickvals=counts, range=[0.85 * counts[0], 1.12 * counts[-1]]),
         "yaxis": plots.axis(scale.unit, rangemode="tozero"),
         "showlegend": True,
     }
-    return Figure(family[0].test.size_title, plots.describe(family), data, layout)
+    return Figure(plot.title(family[0].test.size_title), plots.describe(family), data, layout)

@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator
 
-from nodrop_results.metrics import LIMIT_NAMES, Metric, rate_sample
-from nodrop_results.report.blocks import Cell, Note, Row, Section, Table, Tone
+from nodrop_results.collect import gather
+from nodrop_results.metrics import (
+    LIMIT_NAMES,
+    Limit,
+    Metric,
+    Sample,
+    format_bps,
+    rate_sample,
+    repeated_figures,
+)
+from nodrop_results.report.blocks import Cell, Note, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.run import Rate, Soak, Throughput, layer1_bps
 from nodrop_results.wording import format_ratio, is_rfc2544_throughput
 
-_COLUMNS = ["Test", "Metric", "Rate", "Per direction", "Layer 1", "Limited by"]
+_COLUMNS = ["Test", "Metric", "Result", "Per direction", "Layer 1", "Limited by"]
 
 
 def section(groups: list[Group]) -> Section:
@@ -31,13 +40,44 @@ def section(groups: list[Group]) -> Section:
 
 def _rows(group: Group) -> Iterator[Row]:
     name: Cell | str = Cell(group.test.title, f"{group.variant} · {group.test.traffic}", "strong")
-    for metric in group.rates:
-        yield [name, *_rate_cells(group, metric)]
+    rows = [_rate_cells(group, metric) for metric in group.rates]
+    rows += [*_repeated_cells(group), *_cost_cells(group)]
+    if not rows:
+        measured = group.is_rfc2544 or any(result.latency for result in group.results)
+        rows = [["", "see below" if measured else "none", "", "", ""]]
+    for cells in rows:
+        yield [name, *cells]
         name = ""
-    if name:
-        measured = any(result.latency for result in group.results)
-        yield [name, "latency" if measured else "", "see below" if measured else "none", "", "", ""]
     yield from _notes(group)
+
+
+def _repeated_cells(group: Group) -> Iterator[list[Cell | str]]:
+    for metric, figure in {
+        m: f for r in group.results for m, f in repeated_figures(r).items()
+    }.items():
+        value, limit, _ = group.median(metric) if metric in group.samples else Sample(None, "dut")
+        if value is None:
+            yield [
+                metric.title,
+                Cell("not measured", tone="warn"),
+                "",
+                "",
+                Cell("", figure.reason or ""),
+            ]
+        else:
+            text = Cell(metric.format(value, limit), tone="strong")
+            yield [metric.title, text, "", "", _limit_cell(limit, figure.evidence)]
+
+
+def _cost_cells(group: Group) -> Iterator[list[Cell | str]]:
+    if cycles := group.median_of(lambda result: result.cycles_per_frame):
+        busy = group.median_of(lambda result: result.busy_share)
+        detail = "" if busy is None else f"workers busy {busy:.0%} of the time"
+        yield ["cycles a frame", Cell(f"{cycles:,.1f}", detail), "", "", ""]
+
+
+def _limit_cell(limit: Limit, evidence: str) -> Cell:
+    return Cell(LIMIT_NAMES[limit], evidence, "warn" if limit in ("tester", "search") else "")
 
 
 def _rate_cells(group: Group, metric: Metric) -> list[Cell | str]:
@@ -53,13 +93,12 @@ def _rate_cells(group: Group, metric: Metric) -> list[Cell | str]:
         share = f"{format_ratio(value / line_rate)} of {nominal}line rate"
     size = group.mean_frame_size
     evidence = next((rate.evidence for rate in rates if rate_sample(rate).limit == limit), "")
-    tone: Tone = "warn" if limit in ("tester", "search") else ""
     return [
         title,
         Cell(metric.format(value, limit), _spread(metric, rates), "strong"),
         metric.format(value / group.test.directions),
-        Cell(_format_bps(layer1_bps(value, size)) if size else "", share),
-        Cell(LIMIT_NAMES[limit], evidence, tone),
+        Cell(format_bps(layer1_bps(value, size)) if size else "", share),
+        _limit_cell(limit, evidence),
     ]
 
 
@@ -78,11 +117,9 @@ def _spread(metric: Metric, rates: list[Rate]) -> str:
 
 def _format_range(metric: Metric, low: float, high: float) -> str:
     low_text, high_text = metric.format(low), metric.format(high)
+    if low_text == high_text:
+        return f"all {low_text}"
     return f"{low_text.removesuffix(' ' + high_text.split()[-1])} to {high_text}"
-
-
-def _format_bps(bps: float) -> str:
-    return f"{bps / 1e9:.4g} Gb/s" if bps >= 1e9 else f"{bps / 1e6:.4g} Mb/s"
 
 
 def _notes(group: Group) -> list[Note]:
@@ -94,11 +131,15 @@ def _notes(group: Group) -> list[Note]:
             notes.append(Note(f"{kind}{start}: {result.fault.message}", "bad"))
         elif not result.finished:
             notes.append(Note(f"Interrupted{start}, after {len(result.trials)} trials.", "bad"))
-        notes += map(Note, result.warnings)
+        for warning in result.warnings:
+            always = all(warning in other.warnings for other in group.results)
+            notes.append(Note(warning if always else f"Start {result.repeat}: {warning}"))
         if result.soak and not result.soak.model_fits and not result.soak.reason:
             notes.append(Note("soak: the loss model does not fit, so the interval may be wrong."))
+    reasons = [(m.title, r.reason) for m, rates in group.rates.items() for r in rates if r.reason]
+    for reason, same in gather(dict.fromkeys(reasons), lambda pair: pair[1]).items():
+        notes.append(Note(f"Irregular {' and '.join(title for title, _ in same)}: {reason}."))
     for metric, rates in group.rates.items():
-        notes += [Note(f"{metric.title}: {rate.reason}") for rate in rates if rate.reason]
         limited = sum(rate.limited_by == "tester" for rate in rates)
         if 0 < limited < len(rates):
             text = f"the tester was the limit in {limited} of {len(rates)} starts"

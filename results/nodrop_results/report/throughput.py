@@ -2,27 +2,23 @@
 
 from collections.abc import Callable
 
+from nodrop_results.collect import gather
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Figure, Plotly, Section
-from nodrop_results.report.groups import Group, gather
+from nodrop_results.report.groups import Group
 from nodrop_results.run import layer1_bps
 
 _Convert = Callable[[Group, float | None], float | None]
 
 
 def section(groups: list[Group]) -> Section:
-    families = gather(
-        (group for group in groups if group.rates),
-        lambda group: group.test._replace(name="", test="", frame_size="", frame_mix=""),
-    )
+    by_size = sorted((group for group in groups if not group.is_rfc2544), key=_bytes)
     figures = []
-    for family in families.values():
-        family.sort(key=lambda group: group.results[0].mean_frame_size or 0)
-        unit = next(iter(family[0].rates)).unit
-        figures.append(_figure(family, "Rate", unit, lambda _, pps: pps))
-        if any(group.mean_frame_size for group in family):
-            figures.append(_figure(family, "Layer 1 bandwidth", "b/s", _bandwidth))
+    for plot in plots.plots_of(by_size, frame_size="", frame_mix=""):
+        figures.append(_figure(plot, "Frame rate", plot.unit, lambda _, pps: pps))
+        if any(group.mean_frame_size for group in plot.groups):
+            figures.append(_figure(plot, "Layer 1 bandwidth", "b/s", _bandwidth))
     lead = 'A hatched bar is an "at least": something other than the DUT limited it.'
     return Section("Throughput", lead, figures)
 
@@ -32,35 +28,36 @@ def _bandwidth(group: Group, pps: float | None) -> float | None:
     return layer1_bps(pps, size) if pps and size else None
 
 
+def _bytes(group: Group) -> float:
+    return group.results[0].mean_frame_size or 0
+
+
 def _size(group: Group) -> str:
     return plot_text(group.test.size_title)
 
 
-def _figure(family: list[Group], title: str, unit: str, convert: _Convert) -> Figure:
-    lines = plots.lines_of(family)
-    values = {
-        line: [convert(group, group.median(line[1]).value) for group in members]
-        for line, members in lines.items()
-    }
-    scale = plots.Scale.of((value for each in values.values() for value in each), unit)
+def _figure(plot: plots.Plot, title: str, unit: str, convert: _Convert) -> Figure:
+    family, lines = sorted(plot.groups, key=_bytes), plot.lines
+    values = [[convert(g, g.median(line.metric).value) for g in line.groups] for line in lines]
+    scale = plots.Scale.of((value for each in values for value in each), unit)
     sizes = list(dict.fromkeys(map(_size, family)))
     data: list[Plotly] = []
-    for number, ((name, metric), members) in enumerate(lines.items()):
+    for (name, colour, metric, members), heights in zip(lines, values, strict=True):
         exact = [group.median(metric).limit == "dut" for group in members]
         data.append(
             {
                 "type": "bar",
                 "name": name,
                 "x": [_size(group) for group in members],
-                "y": scale(values[name, metric]),
+                "y": scale(heights),
                 "text": ["" if each else "≥" for each in exact],
                 "texttemplate": "%{text}%{y:.3~r}",
-                "textposition": "outside" if len(sizes) * len(lines) <= 14 else "none",
+                "textposition": "outside" if len(sizes) * len(lines) <= 9 else "none",
                 "textfont": {"size": 11},
                 "constraintext": "none",
                 "cliponaxis": False,
                 "marker": {
-                    "color": plots.colour(number),
+                    "color": colour,
                     "pattern": {"shape": ["" if each else "/" for each in exact], "solidity": 0.55},
                 },
                 "hovertemplate": f"%{{x}}: %{{text}}%{{y:.4~r}} {scale.unit}",
@@ -81,7 +78,7 @@ def _figure(family: list[Group], title: str, unit: str, convert: _Convert) -> Fi
         "bargroupgap": 0.06,
     }
     detail = plots.describe(family, plots.format_cores(family[0].test.cores))
-    return Figure(title, detail, data, layout)
+    return Figure(plot.title(title), detail, data, layout)
 
 
 def _link_speed(group: Group) -> str:

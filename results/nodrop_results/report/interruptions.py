@@ -1,0 +1,56 @@
+"""How long a DUT lost frames after an overload, a reset or a change of its configuration."""
+
+from nodrop_results.metrics import format_bps
+from nodrop_results.report.blocks import Cell, Section
+from nodrop_results.report.groups import Group
+from nodrop_results.report.sizes import frames_per_s, size_tables
+from nodrop_results.run import Result, Timing, layer1_bps
+
+_COLUMNS = ["Load, fps", "Mean time, ms", "Resolution, ms", "Mean frames lost", "Trials"]
+
+
+def recovery(groups: list[Group]) -> Section:
+    def cells(result: Result, timing: Timing) -> list[Cell | str] | None:
+        found = _cells(result, timing)
+        return found and [frames_per_s(result.ndr.pps if result.ndr else None), *found]
+
+    lead = "From halving an overload of 110% of the throughput to the last frame that was lost."
+    columns = ["Throughput, fps", *_COLUMNS]
+    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.recovery, columns, cells)
+    return Section("System recovery (26.5)", lead, tables=tables)
+
+
+def reset(groups: list[Group]) -> Section:
+    lead = "How long the DUT forwarded nothing when it was reset at the throughput rate (RFC 6201)."
+    columns = ["Type of reset", *_COLUMNS]
+    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.reset, columns, _with_action)
+    return Section("Reset (26.6)", lead, tables=tables)
+
+
+def reconfiguration(groups: list[Group]) -> Section:
+    lead = "How long the DUT was blocked while its configuration changed under load."
+    tables = size_tables(groups, lambda r: r.blocked, ["Change", *_COLUMNS], _with_action)
+    return Section("Reconfiguration", lead, tables=tables)
+
+
+def _with_action(result: Result, timing: Timing) -> list[Cell | str] | None:
+    found = _cells(result, timing)
+    return found and [timing.action or "", *found]
+
+
+def _cells(result: Result, timing: Timing) -> list[Cell | str] | None:
+    if timing.mean_s is None:
+        return None
+    load, size, times_s = timing.load_pps, result.mean_frame_size, timing.samples_s
+    spread = f"{_ms(min(times_s))} to {_ms(max(times_s))}" if len(set(times_s)) > 1 else ""
+    return [
+        Cell(frames_per_s(load), format_bps(layer1_bps(load, size)) if load and size else ""),
+        Cell(_ms(timing.mean_s), spread, "strong"),
+        "" if timing.resolution_s is None else _ms(timing.resolution_s),
+        f"{timing.mean_lost or 0:,.0f}",
+        str(len(times_s)),
+    ]
+
+
+def _ms(time_s: float) -> str:
+    return f"{time_s * 1e3:,.0f}" if time_s >= 1 else f"{time_s * 1e3:.4g}"

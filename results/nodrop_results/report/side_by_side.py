@@ -1,0 +1,52 @@
+"""Several DUTs in one table, a test at a time."""
+
+from nodrop_results.collect import gather
+from nodrop_results.metrics import Metric, Sample, shorten
+from nodrop_results.report.blocks import Cell, Row, Section, Table
+from nodrop_results.report.groups import Group
+from nodrop_results.report.plots import format_cores
+
+# Of all the percentiles and loads, the one that has a column.
+_LATENCIES = ("latency p50 at 50% of PDR", "latency at throughput")
+
+
+def section(groups: list[Group]) -> Section:
+    families = gather(groups, lambda group: group.test._replace(name=""))
+    tables = [_table(same) for same in families.values() if len({g.variant for g in same}) > 1]
+    lead = (
+        'Medians, each with its ratio to that of the first DUT. "nodrop compare" says whether a '
+        "difference is more than noise."
+    )
+    return Section("Side by side", lead, tables=[table for table in tables if table.numbers])
+
+
+def _table(family: list[Group]) -> Table:
+    metrics = list(dict.fromkeys(metric for group in family for metric in group.samples))
+    metrics = [each for each in metrics if each.kind != "latency" or each.name in _LATENCIES]
+    cycles = [group.median_of(lambda result: result.cycles_per_frame) for group in family]
+    columns = ["DUT", *(metric.title for metric in metrics), *["cycles a frame"] * any(cycles)]
+    rows: list[Row] = [
+        [
+            Cell(group.variant, tone="strong"),
+            *(_cell(metric, group, family[0]) for metric in metrics),
+            *[f"{cost:,.1f}" if cost else ""] * any(cycles),
+        ]
+        for group, cost in zip(family, cycles, strict=True)
+    ]
+    test = family[0].test
+    title = f"{test.test}{' (quick)' * test.quick} · {test.traffic} · {format_cores(test.cores)}"
+    return Table(columns, rows, tuple(range(1, len(columns))), title)
+
+
+def _cell(metric: Metric, group: Group, first: Group) -> Cell:
+    own, base = (
+        each.median(metric) if metric in each.samples else Sample(None, "dut")
+        for each in (group, first)
+    )
+    ratio = ""
+    if own.value and base.value and group is not first:
+        # Two rates that are both "at least" have no ratio.
+        bounds = [metric.sign > 0 and sample.limit != "dut" for sample in (own, base)]
+        if not all(bounds):
+            ratio = f"{'≥' * bounds[0]}{'≤' * bounds[1]}{own.value / base.value:.2f}x"
+    return Cell(shorten(metric.format(own.value, own.limit)), ratio)

@@ -1,0 +1,71 @@
+"""The tables that RFC 2544 prescribes: one row for each frame size."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from nodrop_results.collect import gather
+from nodrop_results.metrics import LIMIT_NAMES, TestKey
+from nodrop_results.report import plots
+from nodrop_results.report.blocks import Cell, Note, Row, Table
+from nodrop_results.report.groups import Group
+from nodrop_results.run import Repeated, Result
+
+R = TypeVar("R", bound=Repeated)
+
+
+class Sweep(NamedTuple):
+    """One start of one DUT at each frame size, the smallest first."""
+
+    title: str
+    results: list[Result]
+
+
+def sweeps(groups: list[Group], wanted: Callable[[Result], object]) -> Iterator[Sweep]:
+    families = gather(
+        groups, lambda g: (g.variant, g.test._replace(name="", frame_size="", frame_mix=""))
+    )
+    for family in families.values():
+        title = plots.describe(family, plots.format_cores(family[0].test.cores))
+        numbered = [pair for group in family for pair in enumerate(group.results, 1)]
+        starts = gather((pair for pair in numbered if wanted(pair[1])), lambda pair: pair[0])
+        for number, same in starts.items():
+            results = sorted((each for _, each in same), key=lambda r: r.mean_frame_size or 0)
+            yield Sweep(title + f" · start {number}" * (len(starts) > 1), results)
+
+
+def size_title(result: Result) -> str:
+    return TestKey.of(result).size_title
+
+
+def frames_per_s(pps: float | None) -> str:
+    return "none" if pps is None else f"{pps:,.0f}"
+
+
+def size_tables(
+    groups: list[Group],
+    pick: Callable[[Result], R | None],
+    columns: list[str],
+    cells: Callable[[Result, R], list[Cell | str] | None],
+) -> list[Table]:
+    """`cells` gives None for a figure that was not measured, and the table then says why."""
+    tables = []
+    for title, results in sweeps(groups, pick):
+        rows: list[Row] = []
+        figures = [(result, figure) for result in results if (figure := pick(result))]
+        for result, figure in figures:
+            if found := cells(result, figure):
+                rows.append([size_title(result), *found])
+                if figure.limited_by != "dut":
+                    rows.append(Note(f"Limit: {LIMIT_NAMES[figure.limited_by]}. {figure.evidence}"))
+            else:
+                rows.append(
+                    [size_title(result), Cell("not measured", tone="warn")]
+                    + [""] * (len(columns) - 1)
+                )
+                rows.append(Note(f"Not measured: {figure.reason}."))
+        methods = dict.fromkeys(figure.method for _, figure in figures if figure.method)
+        rows += [Note(f"Method: {method}.", "plain") for method in methods]
+        tables.append(
+            Table(["Frame size", *columns], rows, tuple(range(1, len(columns) + 1)), title)
+        )
+    return tables
