@@ -94,7 +94,13 @@ def main():
         print(f"  {name:40} ours {our:6.1%}  jumpavg {their:6.1%}  {note}", flush=True)
 
     print(f"Seeds in which a drop under 1% alerts within {JUDGED} nights (target: none)")
-    for drop, noise in ((0.009, 0.0005), (0.005, 0.002), (0.009, 0.002), (0.005, 0.01)):
+    for drop, noise in (
+        (0.009, 0.0005),
+        (0.005, 0.002),
+        (0.009, 0.002),
+        (0.005, 0.01),
+        (0.009, 0.01),
+    ):
         shares = []
         for detector, some in ((ours, seeds[::4]), (theirs, seeds[::40])):
             series = (

@@ -89,10 +89,10 @@ def analyse(values: Iterable[float | None], min_change: float = TOLERANCE) -> An
 
 
 def _views(logs: Logs) -> Iterator[View]:
-    """Folded, a two-banded series shows small steps. As it is, it shows a band that is gone."""
+    """Folded, a two-banded series shows small steps. Its bands alone show one that is gone."""
     if bands := noise.find_bands(logs):
-        yield View(bands.fold(logs), folded=True)
-        yield View(logs, min_deviation=(bands.high - bands.low) / 2)
+        yield View(bands.fold(logs), "folded")
+        yield View(bands.nearest(logs), "banded")
     else:
         yield View(logs)
 
@@ -112,7 +112,7 @@ def _divide(logs: Logs, min_size: float) -> list[int]:
     if len(logs) < 2 * MIN_POINTS:
         return []
     for view in _views(logs):
-        for start, end, places in _proposals(noise.without_spikes(view.logs)):
+        for start, end, places in _proposals(view.smoothed):
             if weigh(view, start, end, min_size, places).doubt < 1:
                 return [edge for edge in (start, end) if 0 < edge < len(logs)]
     return []
@@ -174,11 +174,11 @@ def _settle(logs: Logs, indices: list[int], min_size: float) -> list[_Cut]:
 def _place(logs: Logs, start: int, index: int, end: int, min_size: float) -> _Cut:
     tried = []
     for view in _views(logs[start:end]):
-        for split in dict.fromkeys([_best_split(noise.without_spikes(view.logs)), index - start]):
+        for split in dict.fromkeys([_best_split(view.smoothed), index - start]):
             first, last = _shorter_side(split, end - start)
             step = weigh(view, first, last, min_size)
             rise = step.size if first else -step.size
-            tried.append(_Cut(start + split, step, rise if view.folded else None))
+            tried.append(_Cut(start + split, step, rise if view.kind == "folded" else None))
             if step.doubt < 1:
                 return tried[-1]
     return min(tried, key=lambda cut: cut.step.doubt)

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from nodrop_results.noise import MIN_DEVIATION, Logs, Scatter
+from nodrop_results.noise import MIN_DEVIATION, Logs, Scatter, without_spikes
 
 # Two bad nights in a row are still chance: at 2% of nights, that is once in 2,500.
 MIN_POINTS = 3
@@ -13,6 +14,8 @@ MIN_POINTS = 3
 FALSE_STEP = 2.2e-4
 # The chance, for the shortest stretch, that a step which passes is below the least change.
 TOO_SMALL = 0.04
+# Later nights mostly test the same points again, so the bar for that does not rise for ever.
+MOST_LOOKS = 30
 # Noise changes over the months, so a stretch is held against this many neighbours at most.
 NEIGHBOURS = 100
 
@@ -28,22 +31,52 @@ class Step:
 
 @dataclass(frozen=True)
 class View:
-    """A series, and the least noise that it is known to have."""
+    """A series as it is, folded onto one band, or with each point moved onto its band."""
 
     logs: Logs
-    min_deviation: float = MIN_DEVIATION
-    folded: bool = False
+    kind: Literal["plain", "folded", "banded"] = "plain"
+
+    @property
+    def smoothed(self) -> Logs:
+        """What to look for steps in. A lone night in the other band is no spike."""
+        return self.logs if self.kind == "banded" else without_spikes(self.logs)
 
 
 def weigh(view: View, start: int, end: int, min_size: float, places: int = 1) -> Step:
     """Test the points from `start` to `end`, picked as the most striking of `places` stretches."""
-    from scipy.special import stdtr
-
     logs = view.logs
     reach = max(NEIGHBOURS, end - start)
     around = np.concatenate([logs[max(0, start - reach) : start], logs[end : end + reach]])
     stretch = logs[start:end]
-    outer = Scatter.of(around, view.min_deviation)
+    # A long stretch was tested on every night that it grew, so it must show more.
+    looks = max(1.0, len(stretch) / 4)
+    allowed = FALSE_STEP / (places * looks)
+    if view.kind == "banded":
+        return _weigh_bands(stretch, around, min_size, allowed)
+    allowed_small = TOO_SMALL / min(looks**2.5, MOST_LOOKS)
+    return _weigh_levels(stretch, around, min_size, allowed, allowed_small, end == len(logs))
+
+
+def _weigh_bands(stretch: Logs, around: Logs, min_size: float, allowed: float) -> Step:
+    """Fisher's exact test of how often each side is in the band that the stretch favours."""
+    size = float(stretch.mean() - around.mean())
+    both = np.concatenate([stretch, around])
+    favoured = both == (both.max() if size > 0 else both.min())
+    total, tries = int(favoured.sum()), len(stretch)
+    ways = sum(
+        math.comb(total, hits) * math.comb(len(both) - total, tries - hits)
+        for hits in range(int(favoured[:tries].sum()), tries + 1)
+    )
+    doubt = ways / math.comb(len(both), tries) / allowed if abs(size) > min_size else math.inf
+    return Step(size, float(np.ptp(both)) / 2, doubt)
+
+
+def _weigh_levels(
+    stretch: Logs, around: Logs, min_size: float, allowed: float, allowed_small: float, latest: bool
+) -> Step:
+    from scipy.special import stdtr
+
+    outer = Scatter.of(around)
     inner = Scatter.of(stretch, outer.deviation)
     level = float(inner.core.mean())
     # Outliers on the scale of the step are part of the noise that it must stand out from.
@@ -56,7 +89,7 @@ def weigh(view: View, start: int, end: int, min_size: float, places: int = 1) ->
     squares = float(np.square(inner.core - level).sum())
     freedom = count + outer_count - 2
     pooled = (squares + float(np.square(usual - outer_level).sum())) / freedom
-    pooled = max(pooled, view.min_deviation**2)
+    pooled = max(pooled, MIN_DEVIATION**2)
     # A stretch that is plainly noisier than its neighbours cannot borrow their precision.
     own = squares / (count - 1)
     variance = own if own > pooled * (1 + 7 / math.sqrt(count)) else pooled
@@ -71,13 +104,8 @@ def weigh(view: View, start: int, end: int, min_size: float, places: int = 1) ->
     by_noise = stdtr(freedom, -abs(size) / error)
     too_small = stdtr(freedom, (min_size - abs(size)) / error)
 
-    # A long stretch was tested on every night that it grew, so it must show more.
-    looks = max(1.0, len(stretch) / 4)
-    doubt = max(
-        max(by_noise, 2 * by_habit) * places * looks / FALSE_STEP,
-        too_small * looks**2.5 / TOO_SMALL,
-    )
-    if end == len(logs) and _began_too_lately(inner.core - outer_level):
+    doubt = max(max(by_noise, 2 * by_habit) / allowed, too_small / allowed_small)
+    if latest and _began_too_lately(inner.core - outer_level):
         doubt = math.inf
     return Step(size, math.sqrt(variance), float(doubt))
 

@@ -12,11 +12,12 @@ from nodrop_results.run import (
     LossPoint,
     Rate,
     Result,
+    Rfc2544,
     Soak,
     Throughput,
     Timing,
 )
-from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio
+from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio, format_time
 
 Limit: TypeAlias = LimitedBy | Literal["search"]
 LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
@@ -25,6 +26,7 @@ KINDS = (
     "ndr",
     "pdr",
     "mrr",
+    "throughput",
     "soak",
     "forwarded",
     "latency",
@@ -124,6 +126,15 @@ class Metric(NamedTuple):
 WHOLE_TEST = Metric("", "", "pps")
 """Stands in where a result failed, and so has no numbers."""
 
+FIGURE_METRICS = {
+    "latency": Metric("latency at throughput", "", TIME_UNIT),
+    "back_to_back": Metric("back-to-back", "", "frames"),
+    "recovery": Metric("recovery time", "", TIME_UNIT),
+    "reset": Metric("reset time", "", TIME_UNIT),
+    "blocked": Metric("blocked time", "", TIME_UNIT),
+}
+"""By their keys in `Result.figures`."""
+
 
 class Sample(NamedTuple):
     """One number from one start of a DUT. Unless the DUT is its limit, the truth may be higher."""
@@ -140,9 +151,9 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
         return
     for name, rate in result.rates.items():
         yield rate_metric(result, name), rate_sample(rate)
-    for metric, figure in repeated_figures(result).items():
+    for name, figure in result.figures.items():
         if figure.load_pps:  # else it was not even tried, as back-to-back on a virtual link
-            yield metric, _repeated_sample(metric, figure)
+            yield FIGURE_METRICS[name], _repeated_sample(name, figure)
     if not result.rfc2544:
         yield from _latency_samples(result)
     elif result.rfc2544.loss:
@@ -150,28 +161,16 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
         yield metric, _overload_sample(result.rfc2544.loss[0])
 
 
-def repeated_figures(result: Result) -> dict[Metric, Timing | BackToBack]:
-    figures: dict[Metric, Timing | BackToBack] = {}
-    rfc = result.rfc2544
-    if rfc and rfc.back_to_back:
-        figures[Metric("back-to-back", "", "frames")] = rfc.back_to_back
-    for name, timing in (
-        ("latency at throughput", rfc and rfc.latency),
-        ("recovery time", rfc and rfc.recovery),
-        ("reset time", rfc and rfc.reset),
-        ("blocked time", result.blocked),
-    ):
-        if timing:
-            figures[Metric(name, "", TIME_UNIT)] = timing
-    return figures
+def rfc_of(result: Result) -> Rfc2544:
+    return result.rfc2544 or Rfc2544()
 
 
-def _repeated_sample(metric: Metric, figure: Timing | BackToBack) -> Sample:
+def _repeated_sample(name: str, figure: Timing | BackToBack) -> Sample:
     value: float | None = None
     if isinstance(figure, BackToBack):
         value, step = figure.mean_frames, float(figure.step_frames or 0)
     elif figure.mean_s is not None:
-        least = 0 if metric.kind == "latency" else _LEAST_INTERRUPTION_US
+        least = 0.001 if name == "latency" else _LEAST_INTERRUPTION_US
         value, step = max(figure.mean_s * 1e6, least), (figure.resolution_s or 0) * 1e6
     if not value:
         return Sample(None, "search")
@@ -208,7 +207,8 @@ def _latency_samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
 
 
 def rate_metric(result: Result, name: str) -> Metric:
-    return Metric(name, _goal(result, name), "pps" if result.unit == "frames" else "tps")
+    title = "throughput" if (result.test, name) == ("rfc2544", "ndr") else name
+    return Metric(title, _goal(result, name), "pps" if result.unit == "frames" else "tps")
 
 
 def rate_sample(rate: Rate) -> Sample:
@@ -253,10 +253,7 @@ def format_mix(mix: dict[int, int]) -> str:
 
 
 def format_us(time_us: float) -> str:
-    for divisor, unit in ((1e6, "s"), (1e3, "ms")):
-        if time_us >= divisor:
-            return f"{time_us / divisor:.4g} {unit}"
-    return f"{time_us:.4g} µs"
+    return format_time(time_us / 1e6, digits=4).replace("us", "µs")
 
 
 def shorten(text: str) -> str:

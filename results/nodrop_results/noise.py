@@ -67,9 +67,12 @@ class Bands:
     low: float
     high: float
 
+    def nearest(self, logs: Logs) -> Logs:
+        return np.where(logs > (self.low + self.high) / 2, self.high, self.low)
+
     def fold(self, logs: Logs) -> Logs:
         """Each point's distance from the nearer band."""
-        return logs - np.where(logs > (self.low + self.high) / 2, self.high, self.low)
+        return logs - self.nearest(logs)
 
 
 def find_bands(logs: Logs) -> Bands | None:

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import TestKey, rate_metric, rate_sample, repeated_figures
+from nodrop_results.metrics import TestKey, rate_metric, rate_sample, rfc_of
 from nodrop_results.run import Program, Result, Run, Soak, Throughput, Timing, layer1_bps
 
 Row = dict[str, object]
@@ -83,7 +82,7 @@ def _rates(result: Result) -> Iterator[Row]:
         metric = rate_metric(result, name)
         bounded = rate if isinstance(rate, Throughput | Soak) else None
         yield {
-            "metric": name,
+            "metric": metric.name,
             "value": rate.pps,
             "unit": metric.unit,
             "limited_by": rate_sample(rate).limit,
@@ -97,35 +96,28 @@ def _rates(result: Result) -> Iterator[Row]:
 
 
 def _repeated(result: Result) -> Iterator[Row]:
-    for metric, figure in repeated_figures(result).items():
+    for name, figure in result.figures.items():
         row: Row = {
-            "metric": re.sub(r"\W", "_", metric.name),
             "limited_by": figure.limited_by,
             "load_pps": figure.load_pps,
             "notes": _notes(result, figure.reason),
+            "unit": "s",
         }
         if isinstance(figure, Timing):
-            yield row | {"value": figure.mean_s, "unit": "s"} | _range(figure.samples_s)
-        else:
-            yield (
-                row
-                | {"value": figure.mean_frames, "unit": "frames"}
-                | _range(figure.samples_frames)
-            )
-            yield row | {"metric": "implied_buffer", "value": figure.implied_buffer_s, "unit": "s"}
-            yield row | {
-                "metric": "corrected_buffer",
-                "value": figure.corrected_buffer_s,
-                "unit": "s",
-            }
+            yield row | {"metric": f"{name}_time"} | _mean(figure.mean_s, figure.samples_s)
+            continue
+        bursts = _mean(figure.mean_frames, figure.samples_frames)
+        yield row | {"metric": name, "unit": "frames"} | bursts
+        yield row | {"metric": "implied_buffer", "value": figure.implied_buffer_s}
+        yield row | {"metric": "corrected_buffer", "value": figure.corrected_buffer_s}
 
 
-def _range(values: Sequence[float]) -> Row:
-    return {"lower": min(values, default=None), "upper": max(values, default=None)}
+def _mean(mean: float | None, of: Sequence[float]) -> Row:
+    return {"value": mean, "lower": min(of, default=None), "upper": max(of, default=None)}
 
 
 def _losses(result: Result) -> Iterator[Row]:
-    for point in (result.rfc2544 and result.rfc2544.loss) or ():
+    for point in rfc_of(result).loss or ():
         yield {
             "metric": "loss_ratio",
             "value": point.loss_ratio,

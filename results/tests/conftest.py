@@ -1,9 +1,5 @@
-"""Made-up runs, and a real browser."""
+"""Made-up runs."""
 
-import os
-import re
-import shutil
-import subprocess
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -95,6 +91,39 @@ class Make:
         return Make.result(None, test="soak", name="64b-1c-ethip4-ip4base-soak", soak=soak)
 
     @staticmethod
+    def rfc2544(pps=5e6, reset_s=0.2, recovery_s=0.01, burst=4000, frame_size=64, **fields):
+        line_rate = 2 * 10e9 / 8 / (frame_size + 20)
+
+        def timing(time_s, **more):
+            return doc.Timing(mean_s=time_s, samples_s=[time_s] * 2, load_pps=pps, **more)
+
+        tests = doc.Rfc2544(
+            latency=timing(25e-6),
+            loss=[
+                doc.LossPoint(offered_pps=load, loss_ratio=max(0, 1 - pps / load))
+                for load in (line_rate, line_rate / 2, line_rate / 10)
+            ],
+            back_to_back=doc.BackToBack(
+                mean_frames=burst,
+                samples_frames=[burst - 10, burst + 10],
+                step_frames=10,
+                max_burst_s=2,
+                implied_buffer_s=burst / line_rate,
+                corrected_buffer_s=burst / line_rate * (1 - pps / line_rate),
+                load_pps=line_rate,
+            ),
+            recovery=timing(recovery_s, resolution_s=1e-6),
+            reset=timing(reset_s, resolution_s=1e-6, action="a restart"),
+            statements={"Protocol": "UDP over IPv4"},
+            conformance=[
+                doc.Conformance(section="26.2", asked="120 s", done="120 s", conforms=True)
+            ],
+        )
+        fields |= {"test": "rfc2544", "name": f"{frame_size}b-1c-ethip4-ip4base-rfc2544"}
+        fields |= {"ndr": Make.throughput(pps), "line_rate_pps": line_rate, "rfc2544": tests}
+        return Make.result(None, frame_size=frame_size, **fields)
+
+    @staticmethod
     def run(results, night=0, test_bed="lab-a", kernel="6.1.0", version="1.0", **labels):
         started = FIRST_NIGHT + timedelta(days=night)
         environment = doc.Environment(
@@ -123,27 +152,3 @@ class Make:
 @pytest.fixture(scope="session")
 def make():
     return Make
-
-
-@pytest.fixture
-def browse(tmp_path):
-    """Open a file in Chromium with no network. Gives the page as drawn, and the console's lines."""
-
-    def open_page(file):
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        assert chromium, "this test needs chromium on the PATH"
-        flags = (  # noqa: SIM905
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
-            " --disable-background-networking --disable-component-update"
-            " --enable-logging=stderr --virtual-time-budget=20000 --window-size=1200,900 --dump-dom"
-        ).split()
-        flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/browser"]
-        flags += ["--no-sandbox"] * (os.geteuid() == 0)
-        done = subprocess.run(
-            [chromium, *flags, file.as_uri()], capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == 0, done.stderr
-        console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-        return re.sub(r"<script.*?</script>", "", done.stdout, flags=re.DOTALL), console
-
-    return open_page

@@ -163,7 +163,11 @@ def export(
     """
     from nodrop_results import csit, load_runs, spreadsheet
     from nodrop_results.files import write_text
+    from nodrop_results.store import DOCUMENT
 
+    given = [run.resolve() for run in runs if run.is_file()]
+    if output and (output.name == DOCUMENT or output.resolve() in given):
+        raise InputError(f"{output} is a run: give the export another name")
     loaded = load_runs(runs, _Skipped())
     if form == _Format.CSIT or (not form and output and output.suffix.lower() == ".json"):
         if output:

@@ -71,7 +71,7 @@ def build_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
     groups = group_results(runs)
     if not groups:
         raise RunError("there is nothing to report: the runs have no results")
-    duts = list(dict.fromkeys(group.dut for group in groups if group.dut))
+    duts = list(dict.fromkeys(group.dut.partition(":")[0] for group in groups if group.dut))
     beds = list(dict.fromkeys(filter(None, (test_bed_title(run.environment) for run in runs))))
     title = _list(duts, "DUTs") or "Benchmark"
     days = sorted({f"{run.started:%Y-%m-%d}" for run in runs if run.started})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nodrop_results.collect import gather
+from nodrop_results.metrics import rfc_of
 from nodrop_results.report.blocks import Cell, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.report.sizes import size_title, sweeps
@@ -11,10 +12,12 @@ from nodrop_results.run import Result
 
 def section(groups: list[Group]) -> Section:
     tables = []
-    for title, results in sweeps(groups, lambda result: result.test == "rfc2544"):
-        checks = list(_checks(results))
+    for title, results, runs in sweeps(groups, lambda result: result.test == "rfc2544"):
+        checks = list(_checks(results, ended=all(run.ended for run in runs)))
         departures = sum(not conforms for conforms, _ in checks)
-        verdict = f"{departures} departure{'s' * (departures > 1)}" if departures else "conforms"
+        verdict = (
+            f"{departures} departure{'s' * (departures > 1)}" if departures else "no departure"
+        )
         columns = ["Section", "The RFC asks for", "What was done", "Conforms"]
         tables.append(Table(["", ""], list(_statements(results)), title=f"Statements: {title}"))
         tables.append(Table(columns, [row for _, row in checks], title=f"Conformance: {verdict}"))
@@ -22,30 +25,33 @@ def section(groups: list[Group]) -> Section:
     return Section("RFC 2544", lead, tables=[table for table in tables if table.rows])
 
 
-def _merged(texts: list[tuple[Result, str]]) -> list[Cell]:
-    """Each text once, with its frame sizes where they differ."""
+def _merged(texts: list[tuple[Result, str]], with_sizes: bool = False) -> str:
+    """Each text once, on a line of its own and with its frame sizes where they differ."""
     by_text = gather(texts, lambda pair: pair[1])
-    return [
-        Cell(text, ", ".join(size_title(result) for result, _ in same) * (len(by_text) > 1))
+    if len(by_text) == 1 and not with_sizes:
+        return texts[0][1]
+    return "\n".join(
+        f"{', '.join(size_title(result) for result, _ in same)}: {text}"
         for text, same in by_text.items()
-    ]
+    )
 
 
 def _statements(results: list[Result]) -> Iterator[Row]:
-    stated = [(r, *item) for r in results if r.rfc2544 for item in r.rfc2544.statements.items()]
+    stated = [(result, *item) for result in results for item in rfc_of(result).statements.items()]
     for subject, same in gather(stated, lambda each: each[1]).items():
-        for index, cell in enumerate(_merged([(result, text) for result, _, text in same])):
-            yield ["" if index else Cell(subject, tone="plain"), cell]
+        yield [Cell(subject, tone="plain"), _merged([(result, text) for result, _, text in same])]
 
 
-def _checks(results: list[Result]) -> Iterator[tuple[bool, Row]]:
+def _checks(results: list[Result], ended: bool) -> Iterator[tuple[bool, Row]]:
+    marks = {True: Cell("yes", tone="good"), False: Cell("no", tone="bad")}
     # A size that was cut short has no checks of its own, and must not pass for want of them.
-    if broken := [size_title(each) for each in results if each.fault or not each.finished]:
-        done = f"cut short at {', '.join(broken)}"
-        yield False, ["26", "every test run to its end", done, Cell("no", tone="bad")]
-    checks = [(r, check) for r in results if r.rfc2544 for check in r.rfc2544.conformance]
+    broken = [size_title(each) for each in results if each.fault or not each.finished]
+    if broken or not ended:
+        done = f"cut short at {', '.join(broken)}" if broken else "the run has not ended"
+        yield False, ["26", "every test run to its end", done, marks[False]]
+    checks = [(result, check) for result in results for check in rfc_of(result).conformance]
     for (section, asked), same in gather(checks, lambda p: (p[1].section, p[1].asked)).items():
-        conforms = {check.done: check.conforms for _, check in same}
-        for cell in _merged([(result, check.done) for result, check in same]):
-            mark = Cell("yes", tone="good") if conforms[cell.text] else Cell("no", tone="bad")
-            yield conforms[cell.text], [section, asked, cell, mark]
+        outcomes = gather(same, lambda pair: pair[1].conforms)
+        for conforms, alike in outcomes.items():
+            done = _merged([(result, check.done) for result, check in alike], len(outcomes) > 1)
+            yield conforms, [section, asked, done, marks[conforms]]

@@ -1,6 +1,6 @@
 """How long a DUT lost frames after an overload, a reset or a change of its configuration."""
 
-from nodrop_results.metrics import format_bps
+from nodrop_results.metrics import format_bps, rfc_of
 from nodrop_results.report.blocks import Cell, Section
 from nodrop_results.report.groups import Group
 from nodrop_results.report.sizes import frames_per_s, size_tables
@@ -16,20 +16,20 @@ def recovery(groups: list[Group]) -> Section:
 
     lead = "From halving an overload of 110% of the throughput to the last frame that was lost."
     columns = ["Throughput, fps", *_COLUMNS]
-    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.recovery, columns, cells)
+    tables = size_tables(groups, lambda r: rfc_of(r).recovery, columns, cells)
     return Section("System recovery (26.5)", lead, tables=tables)
 
 
 def reset(groups: list[Group]) -> Section:
     lead = "How long the DUT forwarded nothing when it was reset at the throughput rate (RFC 6201)."
     columns = ["Type of reset", *_COLUMNS]
-    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.reset, columns, _with_action)
+    tables = size_tables(groups, lambda r: rfc_of(r).reset, columns, _with_action, 2)
     return Section("Reset (26.6)", lead, tables=tables)
 
 
 def reconfiguration(groups: list[Group]) -> Section:
     lead = "How long the DUT was blocked while its configuration changed under load."
-    tables = size_tables(groups, lambda r: r.blocked, ["Change", *_COLUMNS], _with_action)
+    tables = size_tables(groups, lambda r: r.blocked, ["Change", *_COLUMNS], _with_action, 2)
     return Section("Reconfiguration", lead, tables=tables)
 
 
@@ -46,11 +46,11 @@ def _cells(result: Result, timing: Timing) -> list[Cell | str] | None:
     return [
         Cell(frames_per_s(load), format_bps(layer1_bps(load, size)) if load and size else ""),
         Cell(_ms(timing.mean_s), spread, "strong"),
-        "" if timing.resolution_s is None else _ms(timing.resolution_s),
+        "" if timing.resolution_s is None else _ms(timing.resolution_s, digits=2),
         f"{timing.mean_lost or 0:,.0f}",
         str(len(times_s)),
     ]
 
 
-def _ms(time_s: float) -> str:
-    return f"{time_s * 1e3:,.0f}" if time_s >= 1 else f"{time_s * 1e3:.4g}"
+def _ms(time_s: float, digits: int = 4) -> str:
+    return f"{float(f'{time_s * 1e3:.{digits}g}'):,g}"

@@ -36,7 +36,7 @@ def _table(table: Table) -> Iterator[str]:
 
 def _cell(cell: Cell | str) -> str:
     if isinstance(cell, str):
-        return _escape(cell)
+        return "<br>".join(map(_escape, cell.splitlines()))
     text = _escape(cell.text)
     if text and cell.tone in ("strong", "bad"):
         text = f"**{text}**"

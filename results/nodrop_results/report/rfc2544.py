@@ -2,7 +2,7 @@
 
 import statistics
 
-from nodrop_results.metrics import LIMIT_NAMES, format_bps, format_us, rate_sample
+from nodrop_results.metrics import LIMIT_NAMES, format_bps, format_us, rate_sample, rfc_of
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Figure, Note, Plotly, Row, Section, Table
@@ -18,11 +18,12 @@ def throughput(groups: list[Group]) -> Section:
         'open marker is an "at least". The protocol, stream and medium are stated above.'
     )
     made = Section("Throughput (26.1)", lead)
-    columns = ["Frame size", "Theoretical, fps", "Throughput, fps", "Per direction, fps"]
-    columns += ["Of theoretical", "Layer 1", "Limited by"]
     for sweep in sweeps(groups, lambda result: result.rfc2544 and result.ndr):
         made.figures.append(_throughput_figure(sweep))
         rows = [_throughput_row(result) for result in sweep.results]
+        theoretical = f"Theoretical{' (nominal)' * sweep.results[0].line_rate_nominal}, fps"
+        columns = ["Frame size", theoretical, "Throughput, fps", "Per direction, fps"]
+        columns += ["Of theoretical", "Layer 1", "Limited by"]
         made.tables.append(Table(columns, rows, (1, 2, 3, 4, 5), sweep.title))
     return made
 
@@ -33,7 +34,7 @@ def _throughput_row(result: Result) -> Row:
     line_rate, size = result.line_rate_pps, result.mean_frame_size
     return [
         size_title(result),
-        Cell(frames_per_s(line_rate), "nominal" * result.line_rate_nominal),
+        frames_per_s(line_rate),
         Cell("at least " * bool(pps and limit != "dut") + frames_per_s(pps), tone="strong"),
         frames_per_s(pps and pps / result.directions),
         format_ratio(pps / line_rate) if pps and line_rate else "",
@@ -93,7 +94,7 @@ def latency(groups: list[Group]) -> Section:
         "Mean frames lost",
     ]
     lead = "At the throughput rate. The definition, timestamps and medium are stated above."
-    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.latency, columns, cells)
+    tables = size_tables(groups, lambda r: rfc_of(r).latency, columns, cells)
     return Section("Latency (26.2)", lead, tables=tables)
 
 
@@ -103,7 +104,7 @@ def loss(groups: list[Group]) -> Section:
         "nothing. An open marker is loss that may be the tester's own."
     )
     made = Section("Frame loss rate (26.3)", lead)
-    for sweep in sweeps(groups, lambda result: result.rfc2544 and result.rfc2544.loss):
+    for sweep in sweeps(groups, lambda result: rfc_of(result).loss):
         made.figures.append(_loss_figure(sweep))
         made.tables.append(_loss_table(sweep))
     return made
@@ -111,7 +112,7 @@ def loss(groups: list[Group]) -> Section:
 
 def _loss_points(result: Result) -> list[tuple[float, LossPoint]]:
     """Each with its load, in percent of the line rate or else of the highest load."""
-    points = (result.rfc2544 and result.rfc2544.loss) or []
+    points = rfc_of(result).loss or []
     top_pps = result.line_rate_pps or max(point.offered_pps for point in points) or 1
     return [(100 * point.offered_pps / top_pps, point) for point in points]
 
@@ -190,5 +191,5 @@ def back_to_back(groups: list[Group]) -> Section:
         "The longest burst at the line rate that lost nothing, by RFC 9004. The corrected buffer "
         "time leaves out the frames that the DUT forwarded during the burst."
     )
-    tables = size_tables(groups, lambda r: r.rfc2544 and r.rfc2544.back_to_back, columns, cells)
+    tables = size_tables(groups, lambda r: rfc_of(r).back_to_back, columns, cells)
     return Section("Back-to-back (26.4)", lead, tables=tables)

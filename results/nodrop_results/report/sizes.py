@@ -8,7 +8,7 @@ from nodrop_results.metrics import LIMIT_NAMES, TestKey
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Note, Row, Table
 from nodrop_results.report.groups import Group
-from nodrop_results.run import Repeated, Result
+from nodrop_results.run import Repeated, Result, Run
 
 R = TypeVar("R", bound=Repeated)
 
@@ -18,6 +18,7 @@ class Sweep(NamedTuple):
 
     title: str
     results: list[Result]
+    runs: list[Run]
 
 
 def sweeps(groups: list[Group], wanted: Callable[[Result], object]) -> Iterator[Sweep]:
@@ -26,11 +27,12 @@ def sweeps(groups: list[Group], wanted: Callable[[Result], object]) -> Iterator[
     )
     for family in families.values():
         title = plots.describe(family, plots.format_cores(family[0].test.cores))
+        runs = [run for group in family for run in group.runs]
         numbered = [pair for group in family for pair in enumerate(group.results, 1)]
         starts = gather((pair for pair in numbered if wanted(pair[1])), lambda pair: pair[0])
         for number, same in starts.items():
             results = sorted((each for _, each in same), key=lambda r: r.mean_frame_size or 0)
-            yield Sweep(title + f" · start {number}" * (len(starts) > 1), results)
+            yield Sweep(title + f" · start {number}" * (len(starts) > 1), results, runs)
 
 
 def size_title(result: Result) -> str:
@@ -46,26 +48,28 @@ def size_tables(
     pick: Callable[[Result], R | None],
     columns: list[str],
     cells: Callable[[Result, R], list[Cell | str] | None],
+    first_number: int = 1,
 ) -> list[Table]:
     """`cells` gives None for a figure that was not measured, and the table then says why."""
     tables = []
-    for title, results in sweeps(groups, pick):
+    columns = ["Frame size", *columns]
+    for title, results, _ in sweeps(groups, pick):
         rows: list[Row] = []
+        notes = []
         figures = [(result, figure) for result in results if (figure := pick(result))]
         for result, figure in figures:
+            size = size_title(result)
             if found := cells(result, figure):
-                rows.append([size_title(result), *found])
-                if figure.limited_by != "dut":
-                    rows.append(Note(f"Limit: {LIMIT_NAMES[figure.limited_by]}. {figure.evidence}"))
+                rows.append([size, *found])
+                if figure.limited_by not in ("dut", "line_rate"):
+                    limit = LIMIT_NAMES[figure.limited_by]
+                    notes.append((f"limited by the {limit}. {figure.evidence}", size))
             else:
-                rows.append(
-                    [size_title(result), Cell("not measured", tone="warn")]
-                    + [""] * (len(columns) - 1)
-                )
-                rows.append(Note(f"Not measured: {figure.reason}."))
+                rows.append([size, Cell("not measured", tone="warn"), *[""] * (len(columns) - 2)])
+                notes.append((f"{figure.reason}.", size))
+        for text, same in gather(notes, lambda note: note[0]).items():
+            rows.append(Note(f"{', '.join(size for _, size in same)}: {text}"))
         methods = dict.fromkeys(figure.method for _, figure in figures if figure.method)
         rows += [Note(f"Method: {method}.", "plain") for method in methods]
-        tables.append(
-            Table(["Frame size", *columns], rows, tuple(range(1, len(columns) + 1)), title)
-        )
+        tables.append(Table(columns, rows, tuple(range(first_number, len(columns))), title))
     return tables

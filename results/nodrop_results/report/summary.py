@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from nodrop_results.collect import gather
 from nodrop_results.metrics import (
+    FIGURE_METRICS,
     LIMIT_NAMES,
     Limit,
     Metric,
     Sample,
     format_bps,
     rate_sample,
-    repeated_figures,
 )
 from nodrop_results.report.blocks import Cell, Note, Row, Section, Table
 from nodrop_results.report.groups import Group
@@ -52,21 +52,15 @@ def _rows(group: Group) -> Iterator[Row]:
 
 
 def _repeated_cells(group: Group) -> Iterator[list[Cell | str]]:
-    for metric, figure in {
-        m: f for r in group.results for m, f in repeated_figures(r).items()
-    }.items():
+    """Their sections give the details, and say why any was not measured."""
+    for name in dict.fromkeys(name for result in group.results for name in result.figures):
+        metric = FIGURE_METRICS[name]
         value, limit, _ = group.median(metric) if metric in group.samples else Sample(None, "dut")
         if value is None:
-            yield [
-                metric.title,
-                Cell("not measured", tone="warn"),
-                "",
-                "",
-                Cell("", figure.reason or ""),
-            ]
+            yield [metric.title, Cell("not measured", tone="plain"), "", "", ""]
         else:
             text = Cell(metric.format(value, limit), tone="strong")
-            yield [metric.title, text, "", "", _limit_cell(limit, figure.evidence)]
+            yield [metric.title, text, "", "", _limit_cell(limit, "")]
 
 
 def _cost_cells(group: Group) -> Iterator[list[Cell | str]]:
