@@ -1,7 +1,37 @@
 """The `trex:` entries of a tester's node."""
 
-from nodrop.config.model import Model
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from nodrop.config.model import ErrorAt, Model
+from nodrop.config.units import split_list
+
+PortNumber = Annotated[int, Field(ge=0, le=255)]
+Tunable = Annotated[int | float | str, Field(union_mode="left_to_right")]
 
 
 class TrexOptions(Model):
-    pass
+    attach: bool = False
+    """Use the server that is running there, and start none."""
+    ports: Annotated[list[PortNumber], BeforeValidator(split_list)] = [0, 1]
+    """That server's numbers for the west port and the east port."""
+    rpc_port: Annotated[int, Field(ge=2, le=65535)] = 4501
+    python: str | None = None
+    """An interpreter on the tester's host that can import TRex's client."""
+    low_end: bool | None = None
+    """All of TRex's threads on one core. By default, where it has fewer than three."""
+    flow_stats: bool | None = None
+    """Count test frames apart from others. By default, on all but PCI ports."""
+    tunables: dict[str, Tunable] = {}
+    """For a .py profile."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(self.ports) != 2 or self.ports[0] == self.ports[1]:
+            raise ErrorAt("give two different port numbers: west, then east", ("ports",))
+        if not self.attach and self.ports != [0, 1]:
+            raise ErrorAt("port numbers are for a running server: set attach too", ("ports",))
+        if self.attach and self.low_end is not None:
+            raise ErrorAt("it has no effect on a server that is already running", ("low_end",))
+        return self

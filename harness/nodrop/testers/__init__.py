@@ -1,11 +1,21 @@
 """Testers offer traffic and count what returns."""
 
+from nodrop.config.plugins import Table
 from nodrop.errors import InputError, unknown_name
 from nodrop.testers.base import Tester
 from nodrop.testers.builtin import BuiltinTester
 from nodrop.testers.simulated import SimulatedTester
+from nodrop.testers.trex import TrexTester
 
-TESTERS: dict[str, type[Tester]] = {"builtin": BuiltinTester, "simulated": SimulatedTester}
+TESTERS = Table(
+    "nodrop.testers",
+    Tester,
+    {
+        "builtin": BuiltinTester,
+        "trex": TrexTester,
+        "simulated": SimulatedTester,
+    },
+)
 
 
 def find_tester(driver: str) -> type[Tester]:

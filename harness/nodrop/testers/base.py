@@ -12,6 +12,11 @@ from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program, Timeline
 
 
+def shares(total: int, count: int) -> list[int]:
+    """Parts that differ by one at most, the larger ones first."""
+    return [(total + count - 1 - rank) // count for rank in range(count)]
+
+
 @dataclass(frozen=True)
 class Step:
     load_pps: float
@@ -120,6 +125,8 @@ class Tester(ABC):
     @classmethod
     def for_profile(cls, profile: Profile) -> "type[Tester]":
         """The class that sends this profile. Raises CannotRun if this driver cannot."""
+        if profile.trex_file or profile.transactions:
+            raise CannotRun(f"profile {profile.name!r} needs TRex as the tester")
         return cls
 
     def unplug(self) -> None:  # noqa: B027

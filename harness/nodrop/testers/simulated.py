@@ -5,12 +5,8 @@ import time
 
 from nodrop.config.traffic import Traffic
 from nodrop.hosts.simulated import SimulatedHost
-from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan
+from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan, shares
 from nodrop_results.run import Program, Timeline
-
-
-def _shares(total: int, count: int) -> list[int]:
-    return [(total + count - 1 - rank) // count for rank in range(count)]
 
 
 class SimulatedTester(Tester):
@@ -58,7 +54,7 @@ class SimulatedTester(Tester):
             timeline.last_loss_s = elapsed_s if carried.lost else timeline.last_loss_s
         directions = []
         for name, offered, gone in zip(
-            self._names, _shares(sent, count), _shares(lost, count), strict=True
+            self._names, shares(sent, count), shares(lost, count), strict=True
         ):
             latency_ns = ((round(carried.latency_s * 1e9), offered - gone),)
             timed = plan.latency and offered > gone

@@ -1,0 +1,243 @@
+"""What TRex's two modes share: the connection, the ports, and how a trial is watched."""
+
+from __future__ import annotations
+
+import getpass
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from trex.common.trex_client import PacketBuffer
+from trex.common.trex_exceptions import TRexError
+from trex.common.trex_types import RpcCmdData
+from trex.utils.text_opts import clear_formatting
+
+from .leash import Leash
+
+_RPC_TIMEOUT_S = 5
+_MIN_POLL_S = 0.002
+_MAX_POLL_S = 0.5
+_DRAIN_POLL_S = 0.02
+_PAUSE_COUNTER = re.compile(r"rx_.*(xoff|pause)")
+_NEIGHBOUR_FRAMES = "arp or icmp6 or (vlan and (arp or icmp6 or (vlan and (arp or icmp6))))"
+
+
+def checked(reply: Any) -> Any:
+    """The client's ports and its RPC return their errors."""
+    if not reply:
+        raise TRexError(reply)
+    return reply.data()
+
+
+def _plain(error: Exception) -> str:
+    text = clear_formatting(error.brief() if isinstance(error, TRexError) else repr(error))
+    return " ".join(text.replace("***", "").split())
+
+
+class Session(ABC):
+    """Ports are counted as the harness counts them: 0 is west and 1 is east."""
+
+    client_class: Any
+
+    def __init__(self, leash: Leash) -> None:
+        self._leash = leash
+        self._stopping = threading.Event()
+        self._attached = False
+        self._undo: list[Callable[[], object]] = []
+
+    def commands(self) -> dict[str, Callable[..., Any]]:
+        def command(name: str) -> Callable[..., Any]:
+            def run(**arguments: object) -> Any:
+                try:
+                    return getattr(self, name)(**arguments)
+                except TRexError as error:
+                    raise RuntimeError(_plain(error)) from error
+
+            return run
+
+        names = ("connect", "links", "load", "start", "stop", "listen", "exchange", "unlisten")
+        return {name: command(name) for name in names}
+
+    def connect(self, rpc_port: int, ports: list[int], attached: bool) -> dict[str, str]:
+        self._attached = attached
+        self.client = self.client_class(
+            username=f"nodrop:{getpass.getuser()}",
+            server="127.0.0.1",
+            sync_port=rpc_port,
+            async_port=rpc_port - 1,
+            verbose_level="none",
+            sync_timeout=_RPC_TIMEOUT_S,
+        )
+        self.ports = ports
+        self.client.connect()
+        self._undo.append(lambda: self.client.disconnect(stop_traffic=False))
+        if missing := sorted(set(ports) - set(self.client.get_all_ports())):
+            raise RuntimeError(f"the server has no port {missing[0]}")
+        # Never reset(), nor force: they take the ports from their owner without a word.
+        self._acquire()
+        self._undo.append(self._clear)
+        self._clear()
+        for port in ports:
+            self._prepare_port(port)
+        return {"version": self.client.get_server_version()["version"]}
+
+    def _prepare_port(self, port: int) -> None:
+        was = self.client.get_port_attr(port)
+
+        def change(name: str, value: object, old: object) -> None:
+            self.client.set_port_attr([port], **{name: value})
+            self._undo.append(lambda: self.client.set_port_attr([port], **{name: old}))
+
+        if was["prom_supported"] == "yes" and was["prom"] == "off":
+            change("promiscuous", True, False)
+        if was["fc_supported"] == "yes" and was["fc"] in ("tx", "rx", "full"):
+            change("flow_ctrl", 0, ("none", "tx", "rx", "full").index(was["fc"]))
+
+    def links(self) -> dict[str, object]:
+        found = [self.client.get_port_attr(port) for port in self.ports]
+        return {
+            "links": [
+                {"up": a["link"] == "UP", "speed_gbps": a["speed"], "driver": a["driver"]}
+                for a in found
+            ]
+        }
+
+    def listen(self) -> None:
+        """Only in service mode does TRex hand over frames, and there it is not fit to measure."""
+        self.client.set_service_mode(self.ports)
+        capture = self.client.start_capture(rx_ports=self.ports, bpf_filter=_NEIGHBOUR_FRAMES)
+        self._capture = capture["id"]
+        self._undo.append(self._end_capture)
+
+    def exchange(self, frames: list[tuple[int, str]]) -> dict[str, object]:
+        for side, frame in frames:
+            packet = PacketBuffer(bytes.fromhex(frame))
+            self.client.push_packets(packet, [self.ports[side]], force=True)
+        found: list[dict[str, Any]] = []
+        self.client.fetch_capture_packets(self._capture, found)
+        return {"frames": [(self.ports.index(p["port"]), p["binary"].hex()) for p in found]}
+
+    def unlisten(self) -> None:
+        self._undo.pop()()
+
+    def _end_capture(self) -> None:
+        self.client.stop_capture(self._capture)
+        self.client.set_service_mode(self.ports, enabled=False)
+
+    def _ask(self, calls: list[Any]) -> list[Any]:
+        replies = checked(self.client.conn.rpc.transmit_batch(calls))
+        return list(replies) if len(calls) > 1 else [replies]
+
+    def port_counters(self) -> dict[str, Any]:
+        """In one exchange, and as the server has them: the client's are since its last clearing."""
+        calls = [RpcCmdData("get_port_stats", {"port_id": port}, "") for port in self.ports]
+        calls.append(RpcCmdData("get_global_stats", {}, ""))
+        *ports, server = self._ask(calls)
+        return {"ports": ports, "queue_drop": server["m_total_queue_drop"]}
+
+    def counters(self) -> dict[str, Any]:
+        pause_frames = sum(
+            count
+            for port in self.ports
+            if any(map(_PAUSE_COUNTER.match, self.client.ports[port].xstats.names))
+            for name, count in self.client.get_xstats(port).items()
+            if _PAUSE_COUNTER.match(name)
+        )
+        return {**self.port_counters(), "pause_frames": pause_frames}
+
+    def start(self, traffic: dict[str, Any], timing: dict[str, float]) -> None:
+        self._stopping.clear()
+        before, begins = self._begin(**traffic)
+        time.sleep(max(0, begins - time.monotonic()))
+
+        def watch() -> None:
+            try:
+                report = self._watch(before, begins, timing)
+            except Exception as error:
+                report = {"error": _plain(error)}
+            self._leash.send({"event": "done", **report})
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _watch(
+        self, before: dict[str, Any], begins: float, timing: dict[str, float]
+    ) -> dict[str, Any]:
+        """Samples are few, since each takes TRex's time, and closest at the start and the end."""
+        samples: list[tuple[float, float, int]] = []
+        attempted = 0
+        while True:
+            asked_s = time.monotonic() - begins
+            was, attempted = attempted, self._attempted(before)
+            samples.append((asked_s, time.monotonic() - begins, attempted))
+            if (
+                attempted >= timing["count"]
+                or asked_s > timing["send_s"]
+                or self._stopping.is_set()
+                or (attempted == was > 0 and not self._is_sending())
+            ):
+                break
+            left_s = (timing["count"] - attempted) / timing["peak_per_s"] if was else 0
+            wait_s = min(0.8 * left_s, timing["send_s"] - asked_s, _MAX_POLL_S)
+            self._stopping.wait(max(wait_s, _MIN_POLL_S))
+        self._end_sending()
+        ended = quiet_since = time.monotonic()
+
+        missing = self._missing(before)
+        while missing > 0 and time.monotonic() < min(
+            quiet_since + timing["quiet_s"], ended + timing["drain_s"]
+        ):
+            time.sleep(_DRAIN_POLL_S)
+            was, missing = missing, self._missing(before)
+            if missing < was:
+                quiet_since = time.monotonic()
+        return {
+            "before": before,
+            "drain_s": time.monotonic() - ended,
+            "attempted": self._attempted(before),
+            "after": self._finish(),
+            "samples": samples,
+            "ended_s": ended - begins,
+        }
+
+    def close(self) -> None:
+        """On a server that stays, traffic would outlive us and the ports would stay ours."""
+        self._stopping.set()
+        for undo in reversed(self._undo if self._attached else []):
+            with suppress(TRexError):
+                undo()
+
+    @abstractmethod
+    def _acquire(self) -> None: ...
+
+    @abstractmethod
+    def _clear(self) -> None:
+        """Stop and remove all traffic on our ports."""
+
+    @abstractmethod
+    def _begin(self, *arguments: Any, **traffic: Any) -> tuple[dict[str, Any], float]:
+        """Returns the counters, and when the traffic begins by the monotonic clock."""
+
+    @abstractmethod
+    def _attempted(self, before: dict[str, Any]) -> int:
+        """How far TRex has come in its schedule."""
+
+    @abstractmethod
+    def _is_sending(self) -> bool: ...
+
+    @abstractmethod
+    def _end_sending(self) -> None: ...
+
+    @abstractmethod
+    def _missing(self, before: dict[str, Any]) -> int:
+        """How many may still be on their way."""
+
+    @abstractmethod
+    def _finish(self) -> dict[str, Any]:
+        """Returns the counters."""

@@ -1,0 +1,139 @@
+"""Trials of streams, in TRex's stateless mode."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from trex.common.trex_exceptions import TRexError
+from trex.common.trex_types import RpcCmdData
+from trex.stl.api import STLClient, STLProfile, STLStream
+
+from .trex_session import Session, checked
+
+# An idle TRex core looks for work every 2 ms, and after 4 s only every 50 ms.
+_LEAD_S = 0.02
+_LEAD_AFTER_REST_S = 0.07
+_REST_S = 3
+
+
+class _Stream(STLStream):  # type: ignore[misc]
+    """A stream that is in the server's own form already. The client would rebuild it with scapy."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.name, self.next = fields.pop("name", None), fields.pop("next", None)
+        self.id, self.fields = None, fields
+
+    def clone(self) -> _Stream:
+        return self
+
+
+def _change(before: dict[str, Any], after: dict[str, Any], key: str) -> int:
+    return sum(after["ports"][side][key] - before["ports"][side][key] for side in (0, 1))
+
+
+class StatelessSession(Session):
+    """Trials take turns in two slots, so the last one's groups still count its late frames."""
+
+    client_class = STLClient
+
+    def _acquire(self) -> None:
+        self.client.acquire(self.ports)
+        # An event that comes late would set a port to the state of the trial before.
+        self.client.ctx.event_handler.disable()
+        self._groups: dict[str, list[int]] = {}
+        self._last_sent = float("-inf")
+
+    def _clear(self) -> None:
+        for port in self.ports:
+            if self.client.ports[port].is_active():
+                checked(self.client.ports[port].stop(profile_id="*"))
+        self.client.remove_all_streams([f"{port}.*" for port in self.ports])
+
+    def load(self, path: str, side: int, tunables: dict[str, object]) -> dict[str, object]:
+        """The streams of a user's own profile."""
+        try:
+            profile = STLProfile.load_py(path, side, self.ports[side], **tunables)
+        except TRexError as error:
+            return {"problem": error.brief().strip()}
+        return {"streams": profile.to_json()} if profile else {"problem": "it refused its tunables"}
+
+    def _begin(
+        self,
+        slot: str,
+        senders: list[dict[str, Any]],
+        groups: list[int],
+        tagged: bool,
+        duration_s: float | None,
+    ) -> tuple[dict[str, Any], float]:
+        self._slot, self._tagged = slot, tagged
+        self._senders = [self.client.ports[self.ports[sender["side"]]] for sender in senders]
+        for port in self.ports:
+            if slot in self.client.ports[port].profile_state_list:
+                # This also resets the histograms, which clearing the statistics does not.
+                self.client.remove_all_streams([f"{port}.{slot}"])
+        for sender in senders:
+            streams = [_Stream(fields) for fields in sender["streams"]]
+            self.client.add_streams(streams, [f"{self.ports[sender['side']]}.{slot}"])
+        self._groups[slot] = groups
+        before = self.counters()
+
+        # client.start() can start ports together too, but takes a second to do it.
+        begins, start_at = time.monotonic(), 0
+        if duration_s is None:  # TRex counts a duration from now, whenever the streams start
+            lead_s = _LEAD_AFTER_REST_S if begins - self._last_sent > _REST_S else _LEAD_S
+            start_at = self.client.ping_rpc_server()["ts"] + lead_s
+            begins += lead_s
+        for index, port in enumerate(self._senders):
+            rate = {**senders[index]["rate"], "op": "abs"}
+            # Forced, since a virtual port's line rate is made up.
+            checked(port.start(rate, duration_s or -1, True, None, start_at, profile_id=slot))
+        return before, begins
+
+    def counters(self) -> dict[str, Any]:
+        numbers = [number for groups in self._groups.values() for number in groups]
+        groups = self._group_counters(numbers)
+        return {**super().counters(), "groups": groups}
+
+    def _group_counters(self, numbers: list[int]) -> dict[int, dict[str, Any]]:
+        if not numbers:
+            return {}
+        found = self.client.get_pgid_stats(numbers)
+        groups = {}
+        for number in set(numbers) & set(found.get("flow_stats", {})):
+            flow, timed = found["flow_stats"][number], found.get("latency", {}).get(number, {})
+            rx_bytes = flow["rx_bytes"]["total"]  # some NICs cannot count them
+            groups[number] = {
+                "sent": flow["tx_pkts"]["total"],
+                "received": [flow["rx_pkts"][port] for port in self.ports],
+                "received_bytes": rx_bytes if isinstance(rx_bytes, int) else None,
+                "duplicate": timed.get("err_cntrs", {}).get("dup", 0),
+                "reordered": timed.get("err_cntrs", {}).get("out_of_order", 0),
+                "hdrh": timed.get("latency", {}).get("hdrh"),
+            }
+        return groups
+
+    def _attempted(self, before: dict[str, Any]) -> int:
+        now = self.port_counters()
+        return int(_change(before, now, "opackets") + now["queue_drop"] - before["queue_drop"])
+
+    def _is_sending(self) -> bool:
+        calls = [RpcCmdData("get_port_status", {"port_id": p.port_id}, "") for p in self._senders]
+        return any(port["state"] == "TX" for port in self._ask(calls))
+
+    def _end_sending(self) -> None:
+        # client.stop() would also stop counting the frames that are still on their way.
+        for port in self._senders:
+            checked(port.stop(profile_id=self._slot))
+        self._last_sent = time.monotonic()
+
+    def _missing(self, before: dict[str, Any]) -> int:
+        now = self.port_counters()
+        gone = _change(before, now, "opackets") - _change(before, now, "ierrors")
+        if not self._tagged:
+            return gone - _change(before, now, "ipackets")
+        groups = self._group_counters(self._groups[self._slot]).values()
+        return int(gone - sum(sum(group["received"]) - group["duplicate"] for group in groups))
+
+    def _finish(self) -> dict[str, Any]:
+        return self.counters()

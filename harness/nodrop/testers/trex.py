@@ -1,0 +1,137 @@
+"""TRex as the tester, sending streams of frames."""
+
+from pathlib import Path
+from statistics import fmean
+
+from nodrop.config.profile import Profile
+from nodrop.config.sizes import FCS_BYTES
+from nodrop.config.traffic import Traffic
+from nodrop.errors import InputError
+from nodrop.hosts.leash import Message
+from nodrop.testers.base import Counts, Tester, TrialPlan
+from nodrop.testers.trex_connection import TrexConnection
+from nodrop.testers.trex_counts import Report
+from nodrop.testers.trex_fields import breaks_udp_checksum, check_fields
+from nodrop.testers.trex_own import OwnStreamMaker, is_timed, stream_size
+from nodrop.testers.trex_server import has_nic, is_low_end
+from nodrop.testers.trex_streams import (
+    StreamMaker,
+    with_room_for_timestamps,
+)
+
+# TRex's own IMIX is 2% larger than ours.
+_SIZE_TOLERANCE = 0.03
+_FRAMES_FOR_A_MEAN = 5000
+
+
+def _sizes(traffic: Traffic) -> list[int]:
+    return [len(traffic.directions[0].templates[i]) + FCS_BYTES for i in traffic.pattern]
+
+
+class TrexTester(TrexConnection):
+    @classmethod
+    def for_profile(cls, profile: Profile) -> type[Tester]:
+        return super().for_profile(profile) if profile.transactions else cls
+
+    def load(self, traffic: Traffic) -> None:
+        self._traffic = traffic
+        self._trials = 0
+        self._last_groups: Message = {}
+        self._shares_ring = all(port.shares_ring for port in self.placement.ports)
+        self._maker: StreamMaker | OwnStreamMaker
+        if traffic.profile.trex_file:
+            self._tagged = False
+            self._maker = OwnStreamMaker(traffic, self._own_streams(), self.options.ports)
+            return
+        for direction in traffic.directions:
+            check_fields(direction)
+        # Most NICs pass marked frames to one core of TRex, which would then be the limit.
+        wanted = self.options.flow_stats
+        self._tagged = not has_nic(self.placement) if wanted is None else wanted
+        timed = with_room_for_timestamps(traffic)
+        self._maker = StreamMaker(
+            traffic, timed, self.options.ports, self._tagged, self._shares_ring
+        )
+        if any(map(breaks_udp_checksum, traffic.directions)):
+            self.warnings.append("TRex cannot keep UDP checksums right for this profile.")
+
+    def _own_streams(self) -> list[list[Message]]:
+        profile = self._traffic.profile
+        file = path = Path(profile.trex_file or "")
+        if self.placement.node.ssh:
+            path = Path(self.placement.scratch, file.name)
+            self.placement.machine.host.put(file.read_bytes(), str(path))
+        found = []
+        for direction in self._traffic.directions:
+            reply = self.request(
+                "load", path=str(path), side=direction.tx_port, tunables=self.options.tunables
+            )
+            if not reply.get("streams"):
+                problem = reply.get("problem", f"it has no stream for {direction.name}")
+                raise InputError(f"TRex cannot use {file}: {problem}")
+            found.append(reply["streams"])
+        sizes = sorted({stream_size(stream) for streams in found for stream in streams})
+        if sizes[-1] > max(_sizes(self._traffic)):
+            raise InputError(
+                f"{file.name} makes frames of {', '.join(map(str, sizes))} B: "
+                "say so with --frame-size, which the DUT's buffers and all bandwidths follow"
+            )
+        return found
+
+    def start(self, plan: TrialPlan) -> None:
+        self._trials += 1
+        slot = self._trials % 2
+        self._plan, self._streams = plan, self._maker.make(plan, slot)
+        traffic = {
+            "slot": f"nodrop{slot}",
+            "senders": self._streams.senders,
+            "groups": [group.number for group in self._streams.groups],
+            "tagged": self._tagged,
+            "duration_s": self._streams.duration_s,
+        }
+        self.begin(plan, traffic)
+
+    def wait(self) -> Counts:
+        report = Report(
+            self.report(),
+            self._traffic.directions,
+            self._streams.groups,
+            self._last_groups,
+            self._tagged,
+            self._shares_ring,
+            smallest_size=0 if self._traffic.profile.trex_file else min(_sizes(self._traffic)),
+        )
+        self._last_groups = report.own_groups
+        if self._traffic.profile.trex_file:
+            self._check_mean_size(report)
+        # The probe times frames too, but no result has its latency.
+        if self._plan.latency and self._trials > 1:
+            self._warn_about_latency(report)
+        if self._plan.counted:
+            self.warnings.append("TRex cannot show that a burst of a few ms kept to its rate.")
+        return report.counts(self._plan)
+
+    def _check_mean_size(self, report: Report) -> None:
+        frames, stated = report.port_change("opackets"), fmean(_sizes(self._traffic))
+        if frames >= _FRAMES_FOR_A_MEAN:
+            mean = report.port_change("obytes") / frames
+            if abs(mean / stated - 1) > _SIZE_TOLERANCE:
+                raise InputError(
+                    f"the frames of {self._traffic.profile.name} average {mean:.0f} B, not "
+                    f"{stated:.0f} B: say so with --frame-size, which all bandwidths follow"
+                )
+
+    def _warn_about_latency(self, report: Report) -> None:
+        if isinstance(self._maker, OwnStreamMaker):
+            if not any(is_timed(stream) for streams in self._maker.streams for stream in streams):
+                self.warnings.append("There is no latency: the profile has no latency stream.")
+        elif (least := min(_sizes(self._maker.timed_traffic))) > min(_sizes(self._traffic)):
+            self.warnings.append(f"Timed frames had at least {least} B, for TRex's timestamp.")
+        groups = report.own_groups.values()
+        if any(sum(g["received"]) for g in groups) and not any(g["hdrh"] for g in groups):
+            if self.options.attach and any(group.timed for group in self._streams.groups):
+                self.warnings.append("There is no latency: start the TRex server with --hdrh.")
+        elif not self.options.attach and is_low_end(self.placement):
+            self.warnings.append(
+                "TRex ran in low_end mode, where it sleeps: that adds up to 1 ms to a latency."
+            )

@@ -1,0 +1,149 @@
+"""What TRex's two modes share on the harness's side: the server, and the worker that drives it."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import ClassVar
+
+from nodrop.errors import InputError, LabFault
+from nodrop.hosts.base import last_lines
+from nodrop.hosts.leash import REPLY_TIMEOUT_S, Leashed, Message
+from nodrop.hosts.namespace import Namespace
+from nodrop.hosts.placement import Placement
+from nodrop.testers.base import Link, Tester, TrialPlan
+from nodrop.testers.trex_server import is_low_end, server_command
+from nodrop_results.run import Program
+
+# TRex waits for the links of a NIC before it listens.
+_START_TIMEOUT_S = 180
+_POLL_S = 0.05
+# A trial that is stretched further than this has shown the tester's ceiling, and is ended.
+_MAX_STRETCH = 1.25
+_MAX_BURST_STRETCH = 10
+_LATE_START_S = 0.25
+_MAX_EXTRA_DRAIN_S = 10
+
+
+class TrexConnection(Tester):
+    default_workers = 8
+    timestamps = "in software, by TRex, on a stream of its own"
+    stateful: ClassVar[bool] = False
+
+    def __init__(self, placement: Placement) -> None:
+        super().__init__(placement)
+        self.options = placement.node.trex
+        self._opened = ExitStack()
+        self._namespace: Namespace | None = None
+        self._server: Leashed | None = None
+
+    def open(self) -> Program:
+        placement, options = self.placement, self.options
+        if not placement.node.trex_dir:
+            raise InputError("the tester's node needs trex_dir: the folder that holds t-rex-64")
+        if not (options.attach or placement.namespace or placement.needs_root):
+            # There TRex is root, as it insists, and nobody else can reach its open port.
+            self._namespace = Namespace(placement.machine)
+            self._opened.callback(self._namespace.close)
+        host, mode = placement.machine.host, "stateful" if self.stateful else "stateless"
+        argv = host.onhost("trex_worker", placement.node.trex_dir, mode, python=options.python)
+        self._worker = self._leash("the TRex worker", argv, on_ports=not options.attach)
+        self._find_server()
+        reply = self.request(
+            "connect", rpc_port=options.rpc_port, ports=options.ports, attached=options.attach
+        )
+        program = Program(name="TRex", version=reply["version"])
+        program.config = options.model_dump(include={"attach", "flow_stats", "tunables"})
+        if not options.attach:
+            program.config |= {"low_end": is_low_end(placement), "cores": len(placement.cpus)}
+        return program
+
+    def _leash(self, name: str, argv: list[str], *, on_ports: bool = True) -> Leashed:
+        if on_ports:
+            argv = self.placement.command(argv)
+        if self._namespace:
+            argv = self._namespace.command(argv)
+        leashed = Leashed(self.placement.machine.host, name, argv)
+        self._opened.callback(leashed.close)
+        return leashed
+
+    def _find_server(self) -> None:
+        host, port = self.placement.machine.host, self.options.rpc_port
+
+        def is_listening() -> bool:
+            return bool(self._worker.request("is_listening", port=port)["listening"])
+
+        if self.options.attach:
+            if not is_listening():
+                raise LabFault(f"{host.name}: no TRex server listens on port {port} to attach to")
+            return
+        if is_listening():
+            raise LabFault(
+                f"{host.name}: port {port} is taken. To use a TRex server that is running there, "
+                "set `trex: {attach: true}`; to start another, set `trex: {rpc_port: ...}`"
+            )
+        command = server_command(self.placement, stateful=self.stateful)
+        self._server = self._leash("TRex", host.onhost("supervisor", *command))
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while not is_listening():
+            self._server.check_alive()
+            if time.monotonic() > deadline:
+                log = last_lines(self._server.log)
+                raise LabFault(f"{self._server.name} was not ready in {_START_TIMEOUT_S} s{log}")
+            time.sleep(_POLL_S)
+
+    def request(self, command: str, **arguments: object) -> Message:
+        try:
+            return self._worker.request(command, 2 * REPLY_TIMEOUT_S, **arguments)
+        except LabFault:
+            self._check_server()
+            raise
+
+    def _check_server(self) -> None:
+        """Its last words say more than the worker's timeout."""
+        if self._server:
+            self._server.check_alive()
+
+    def links(self) -> list[Link]:
+        return [
+            Link(link["up"], link["speed_gbps"] * 1e9 or None, link["driver"])
+            for link in self.request("links")["links"]
+        ]
+
+    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
+        self.request("listen")
+        deadline = time.monotonic() + duration_s
+        while frames or time.monotonic() < deadline:
+            sending = [(side, frame.hex()) for side, frame in frames]
+            frames = [
+                (side, reply)
+                for side, frame in self.request("exchange", frames=sending)["frames"]
+                if self.answer and (reply := self.answer(side, bytes.fromhex(frame)))
+                if time.monotonic() < deadline
+            ]
+            time.sleep(0 if frames else _POLL_S / 5)
+        self.request("unlisten")
+
+    def begin(self, plan: TrialPlan, traffic: Message) -> None:
+        stretch = _MAX_BURST_STRETCH if plan.counted else _MAX_STRETCH
+        timing = {
+            "count": plan.frames,
+            "peak_per_s": max(step.load_pps for step in plan.steps),
+            "send_s": plan.duration_s * stretch + _LATE_START_S,
+            "quiet_s": plan.drain_s,
+            "drain_s": plan.drain_s + _MAX_EXTRA_DRAIN_S,
+        }
+        self._timeout_s = timing["send_s"] + timing["drain_s"] + 2 * REPLY_TIMEOUT_S
+        self.request("start", traffic=traffic, timing=timing)
+
+    def report(self) -> Message:
+        try:
+            return self._worker.next_event(self._timeout_s)
+        except LabFault:
+            self._check_server()
+            raise
+
+    def stop(self) -> None:
+        self.request("stop")
+
+    def close(self) -> None:
+        self._opened.close()

@@ -1,0 +1,81 @@
+"""Programs for TRex's field engine, which makes a stream's frames differ."""
+
+import math
+
+from nodrop.config.sizes import TAG_BYTES
+from nodrop.config.traffic import Checksum, Direction, Field
+from nodrop.errors import CannotRun
+from nodrop.hosts.leash import Message
+
+_WORD = 2**32
+
+
+def check_fields(direction: Direction) -> None:
+    """All fields step at once, since TRex cannot share nested ones out among its cores.
+
+    That still meets every pair in one round if their counts are coprime, as 63 and 1024 are.
+    """
+    for field in direction.fields:
+        if not field.random and math.gcd(field.count, field.stride) > 1:
+            raise CannotRun(
+                f"TRex cannot pair {field.count} values of {field.name} with {field.stride} of "
+                "another field: choose counts with no common factor"
+            )
+
+
+def _covered(direction: Direction, checksum: Checksum) -> list[Field]:
+    return [field for field in direction.fields if field.name in checksum.fields]
+
+
+def breaks_udp_checksum(direction: Direction) -> bool:
+    return any(
+        field.random or field.stride > 1
+        for checksum in direction.checksums
+        for field in _covered(direction, checksum)
+        if checksum.kind == "udp"
+    )
+
+
+def _variable(name: str, op: str, values: range, first: int) -> Message:
+    limits = {"min_value": values.start, "max_value": values.stop - 1, "step": values.step}
+    return {"type": "flow_var", "name": name, "size": 4, "op": op, "init_value": first, **limits}
+
+
+def _write(name: str, offset: int, width: int, added: int) -> Message:
+    signed = (added + _WORD // 2) % _WORD - _WORD // 2
+    write = {"name": name, "pkt_offset": offset, "add_value": signed, "is_big_endian": True}
+    if width == 4:
+        return {"type": "write_flow_var", **write}
+    narrow = {"pkt_cast_size": width, "mask": 256**width - 1, "shift": 0}
+    return {"type": "write_mask_flow_var", **write, **narrow}
+
+
+def field_program(direction: Direction, frame: bytes, phase: float, whole: bool) -> list[Message]:
+    """`phase` is where in their round the flows start. `whole` keeps the frame in one buffer."""
+    first = int(phase * max((field.count * field.stride for field in direction.fields), default=0))
+    variables, program = {}, []
+    for field in direction.fields:
+        name, op = f"of {field.count}", "random" if field.random else "inc"
+        # Bit 15 of TRex's random numbers is always 0: half of such a range would never come up.
+        count = field.count - (field.random and field.count % 2**16 == 0)
+        variables[name] = _variable(name, op, range(count), first % count)
+        base = int.from_bytes(frame[field.offset : field.offset + field.width])
+        program.append(_write(name, field.offset, field.width, base))
+
+    for checksum in direction.checksums:
+        covered = _covered(direction, checksum)
+        if covered and checksum.kind == "ip4":
+            program.append({"type": "fix_checksum_ipv4", "pkt_offset": checksum.ip_offset})
+        elif covered and not breaks_udp_checksum(direction):
+            # TRex has no software for this sum. A number in the payload falls by as much as the
+            # fields rise, from all ones, which is zero to a one's complement sum.
+            step, count = len(covered), covered[0].count
+            values = range(_WORD - step * count, _WORD, step)
+            variables["balance"] = _variable("balance", "dec", values, _WORD - 1 - step * first)
+            program.append(_write("balance", (len(frame) - TAG_BYTES + 1) // 2 * 2, 4, 0))
+    if whole:
+        # TRex chains on the bytes after the last that it writes, and its memif driver leaves
+        # the mark of a chain in the ring, where it spoils later frames.
+        variables["zero"] = _variable("zero", "inc", range(1), 0)
+        program.append(_write("zero", len(frame) - 1, 1, 0))
+    return [*variables.values(), *program]

@@ -1,0 +1,175 @@
+"""The real TRex client, in an environment of its own, and a stand-in server for it to drive."""
+
+import fcntl
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from nodrop.config.profile import load_profile
+from nodrop.config.sizes import frame_sizes
+from nodrop.config.topology import Node
+from nodrop.config.traffic import make_traffic
+from nodrop.duts.base import DutCounters
+from nodrop.hosts.local import LocalHost
+from nodrop.hosts.machine import Machine
+from nodrop.hosts.placement import Attachment, Placement
+from nodrop.progress import Progress
+from nodrop.testbed.judge import judge
+from nodrop.testers.base import Step, TrialPlan
+from nodrop.testers.trex import TrexTester
+
+HERE = Path(__file__).parent
+CLIENT_PACKAGES = ["lbr-trex-client==3.4.0", "pyzmq"]
+MACS = ("02:00:00:00:00:0a", "02:00:00:00:00:0b")
+NEXT_HOPS = ("02:00:00:00:01:0a", "02:00:00:00:01:0b")
+
+
+def _python_for_client():
+    """That client imports only up to Python 3.11."""
+    places = ["python3.11", "/usr/bin/python3.11", "python3.10"]
+    places += sorted(map(str, Path.home().glob(".pyenv/versions/3.11*/bin/python")))
+    for python in [sys.executable, *filter(None, map(shutil.which, places))]:
+        is_old = [python, "-c", "import sys; sys.exit(sys.version_info >= (3, 12))"]
+        if subprocess.run(is_old, capture_output=True).returncode == 0:
+            return python
+    pytest.fail("lbr-trex-client needs Python 3.11 or 3.10, and neither is installed")
+
+
+@pytest.fixture(scope="session")
+def client_python(pytestconfig):
+    folder = pytestconfig.rootpath / ".cache" / "trex-client"
+    folder.parent.mkdir(exist_ok=True)
+    python, stamp = folder / "bin" / "python", folder / "installed"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (stamp.exists() and stamp.read_text().split() == CLIENT_PACKAGES):
+            subprocess.run([_python_for_client(), "-m", "venv", "--clear", folder], check=True)
+            subprocess.run([python, "-m", "pip", "install", "-q", *CLIENT_PACKAGES], check=True)
+            stamp.write_text(" ".join(CLIENT_PACKAGES))
+    return python
+
+
+class StandIn:
+    """A folder laid out as a TRex release, whose server is the stand-in."""
+
+    def __init__(self, folder, python):
+        self.folder, self.python = folder, python
+        package = next(python.parents[1].glob("lib/*/site-packages/lbr_trex_client"))
+        (folder / "automation").mkdir(parents=True)
+        (folder / "automation" / "trex_control_plane").symlink_to(package)
+        self.argv = [str(python), str(HERE / "stand_in.py"), str(folder)]
+        self.set()
+
+    def set(self, **faults):
+        draft = self.folder / "draft.json"
+        draft.write_text(json.dumps(faults))
+        draft.replace(self.folder / "faults.json")
+
+    def start(self):
+        self.process = subprocess.Popen([*self.argv, "*"], stdout=subprocess.PIPE)
+        with self.process.stdout as stdout:
+            self.port = int(stdout.readline())
+        return self
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def requests(self, method):
+        lines = (self.folder / "requests.jsonl").read_text().split("\n")[:-1]
+        return [r["params"] for r in map(json.loads, lines) if r["method"] == method]
+
+
+def make_placement(scratch, kind="memif", cpus=(0,), port=None, machine=None, **node):
+    port = {"link": "a", "virtual": "memif"} | (port or {})
+    config = Node.model_validate(
+        {"role": "tester", "driver": "trex", "ports": {"west": port, "east": port}, **node}
+    )
+    ports = tuple(
+        Attachment(
+            name=name,
+            config=config.ports[name],
+            kind=kind,
+            address=f"0000:17:00.{side}" if kind == "pci" else f"{scratch}/{side}.sock",
+            mac=MACS[side],
+            peer_mac=NEXT_HOPS[side],
+            listens=False,
+            faces_tester=False,
+        )
+        for side, name in enumerate(config.ports)
+    )
+    machine = machine or Machine(LocalHost(), Progress())
+    return Placement(machine, config, ports, tuple(cpus), (0,), 1514, str(scratch))
+
+
+def traffic_of(profile="ip4", size=64):
+    profile = load_profile(profile) if isinstance(profile, str) else profile
+    return make_traffic(profile, frame_sizes(size, profile), MACS, NEXT_HOPS)
+
+
+class Rig:
+    """The tester, attached to a stand-in. Trials are judged as a test bed judges them."""
+
+    def __init__(self, stand_in, kind="memif", **options):
+        self.stand_in = stand_in
+        options = {"attach": True, "rpc_port": stand_in.port, **options}
+        placement = make_placement(
+            stand_in.folder,
+            kind,
+            trex_dir=str(stand_in.folder),
+            trex={"python": str(stand_in.python), **options},
+        )
+        self.tester = TrexTester(placement)
+
+    def trial(self, load_pps=100e3, duration_s=0.05, plan=None, **faults):
+        self.stand_in.set(**faults)
+        plan = TrialPlan((Step(load_pps, duration_s),), **{"drain_s": 0.05, **(plan or {})})
+        self.tester.start(plan)
+        return judge(plan, "trial", self.tester.wait(), DutCounters())
+
+
+@pytest.fixture(scope="session")
+def placement():
+    return make_placement
+
+
+@pytest.fixture(scope="session")
+def traffic():
+    return traffic_of
+
+
+@pytest.fixture
+def release(tmp_path, client_python):
+    return StandIn(tmp_path / "trex v3.08", client_python)
+
+
+def _rigs(make_folder, client_python):
+    with ExitStack() as stack:
+
+        def make(kind="memif", faults=None, opened=True, **options):
+            stand_in = StandIn(make_folder("trex"), client_python)
+            stand_in.set(**faults or {})
+            stack.callback(stand_in.start().stop)
+            rig = Rig(stand_in, kind, **options)
+            stack.callback(rig.tester.close)
+            if opened:
+                rig.tester.open()
+                rig.tester.load(traffic_of())
+            return rig
+
+        yield make
+
+
+@pytest.fixture
+def new_rig(tmp_path_factory, client_python):
+    yield from _rigs(tmp_path_factory.mktemp, client_python)
+
+
+@pytest.fixture(scope="module")
+def module_rig(tmp_path_factory, client_python):
+    yield from _rigs(tmp_path_factory.mktemp, client_python)

@@ -1,0 +1,158 @@
+"""Against the TRex release in TREX_DIR, with real frames. `make test-trex` runs these."""
+
+import os
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import pytest
+import yaml
+
+from nodrop.config.bundled import find_file
+from nodrop.config.profile import load_profile
+from nodrop.config.sizes import default_size
+from nodrop.config.topology import load_topology
+from nodrop.duts import parse_dut
+from nodrop.testbed.case import Case
+from nodrop.testbed.lab import reserve
+from nodrop.testers.base import Step, TrialPlan
+from nodrop_results import load_run
+
+pytestmark = pytest.mark.trex
+
+PROFILES = [load_profile(str(f)) for f in sorted(Path(__file__).parents[3].glob("profiles/*.yaml"))]
+OWN = Path(__file__).parent / "data" / "own_profile.py"
+
+
+@pytest.fixture
+def with_trex(tmp_path):
+    """A bundled topology, with TRex as its tester."""
+
+    def write(name="local", **options):
+        topology = yaml.safe_load(find_file("topologies", name).read_text())
+        tester = next(node for node in topology["nodes"].values() if node["role"] == "tester")
+        tester |= {"driver": "trex", "trex_dir": os.environ["TREX_DIR"], "trex": options}
+        path = tmp_path / f"{name}-trex.yaml"
+        path.write_text(yaml.safe_dump(topology | {"name": path.stem}, sort_keys=False))
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def measure(cli, tmp_path, with_trex):
+    def run(*arguments, topology="local"):
+        print("\n$ nodrop measure", *arguments, f"--topology {topology}-trex.yaml")
+        print(cli("measure", *arguments, "--topology", with_trex(topology)).stdout)
+        results = load_run(max((tmp_path / "nodrop-runs").iterdir())).results
+        assert [result.fault for result in results] == [None] * len(results)
+        return results[0]
+
+    return run
+
+
+@pytest.fixture
+def bed(with_trex):
+    @contextmanager
+    def start(dut, profile="ip4", size=None, **options):
+        profile = load_profile(profile) if isinstance(profile, str) else profile
+        topology = load_topology(with_trex(**options))
+        case = Case(parse_dut(dut, topology), profile, size or default_size(profile))
+        with reserve(topology) as lab, lab.start(case) as bed:
+            yield bed
+
+    return start
+
+
+def trial(bed, load_pps, duration_s, **plan):
+    return bed.trial(TrialPlan((Step(load_pps, duration_s),), drain_s=0.2, **plan), "trial")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--frame-size", "64"],
+        ["--frame-size", "imix"],
+        ["--profile", "ip4-scale200k", "--dut", "forwarder:mode=ip4"],
+    ],
+    ids=["64", "imix", "scale"],
+)
+def test_ndr_pdr_mrr_and_latency(measure, arguments):
+    result = measure("ndrpdr", "--quick", *arguments)
+    assert 0 < result.ndr.pps <= result.pdr.pps * 1.05
+    assert result.mrr.pps > 0
+    assert all(latency.count for latency in result.latency)
+    assert len(result.latency) == 8
+
+
+def test_a_known_capacity_is_found(measure):
+    result = measure("mrr", "--dut", "reference:capacity=200kpps,buffer=1024", "--trials", "3")
+    assert result.mrr.limited_by == "dut"
+    assert result.mrr.pps == pytest.approx(201_024, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "profile", [p for p in PROFILES if not p.transactions], ids=lambda profile: profile.name
+)
+def test_every_bundled_profile(bed, profile):
+    with bed("forwarder", profile, "imix") as started:
+        for latency in (False, True):
+            done = trial(started, 60e3, 0.1, latency=latency)
+            assert (done.sent, done.lost, done.stray, done.void) == (6000, 0, 0, None)
+        assert all(latency.count == min(1000, 6000) for latency in done.latency)
+
+
+def test_a_users_own_profile(measure):
+    result = measure(
+        "latency", "--quick", "--profile", OWN, "--frame-size", "128", "--load", "100kpps"
+    )
+    assert result.trials[-1].sent == pytest.approx(50_000, abs=4)
+    assert result.trials[-1].lost == 0
+    assert all(latency.count for latency in result.latency)
+
+
+def test_bursts_steps_stop_and_overload(bed):
+    with bed("forwarder") as started:
+        assert trial(started, 5e6, 0.0002, counted=True).sent == 1000
+        steps = started.trial(TrialPlan((Step(200e3, 0.2), Step(20e3, 0.2))), "trial")
+        assert (steps.sent, steps.lost) == (44_000, 0)
+
+        started.tester.start(TrialPlan((Step(100e3, 600),)))
+        time.sleep(0.2)
+        started.tester.stop()
+        for direction in started.tester.wait().directions:
+            assert 0 < direction.sent == direction.received < 10e6
+
+        began = time.monotonic()
+        overload = trial(started, 100e6, 0.5)
+        print(f"\nAsked for 100 Mpps, TRex offered {overload.offered_pps / 1e6:.2f} Mpps")
+        assert overload.sent / (time.monotonic() - began) < overload.offered_pps < 50e6
+        assert overload.unsent > 0
+
+
+def test_late_frames_belong_to_their_own_trial(bed):
+    with bed("reference:capacity=1Mpps,delay=600ms") as started:
+        first, second = trial(started, 2000, 0.1), trial(started, 2000, 1.5)
+        assert (first.lost, second.late, second.lost) == (200, 200, 0)
+
+
+def test_what_a_trial_costs(bed):
+    with bed("forwarder", "ip4-scale200k", "imix") as started:
+        for latency in (False, True):
+            costs_s = []
+            for _ in range(9):
+                began = time.monotonic()
+                started.tester.start(TrialPlan((Step(100e3, 0.2),), latency=latency))
+                drain_s = started.tester.wait().drain_s
+                costs_s.append(time.monotonic() - began - 0.2 - drain_s)
+            print(
+                f"\nBeyond its duration and drain, an IMIX trial with{'out' * (not latency)} "
+                f"latency took {median(costs_s):.3f} s (median of 9; at most {max(costs_s):.3f} s)"
+            )
+            assert median(costs_s) < 0.2
+
+
+def test_rfc2544(measure):
+    result = measure("rfc2544", "--quick", "--frame-size", "64")
+    assert result.rfc2544

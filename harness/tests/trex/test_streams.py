@@ -1,0 +1,114 @@
+"""The streams, played by a model of TRex's field engine, must be the profile's frames."""
+
+import random
+from base64 import b64decode
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import dpkt
+import pytest
+
+from nodrop.config.profile import Profile, load_profile
+from nodrop.config.sizes import default_size
+from nodrop.testers.base import Step, TrialPlan
+from nodrop.testers.trex_streams import StreamMaker, with_room_for_timestamps
+
+PROFILES = [load_profile(str(f)) for f in sorted(Path(__file__).parents[3].glob("profiles/*.yaml"))]
+
+
+def play(stream):
+    """Each frame with its time in microseconds."""
+    frame, values = bytearray(b64decode(stream["packet"]["binary"])), {}
+    chance, mode = random.Random(stream["random_seed"]), stream["mode"]
+    for number in range(mode["total_pkts"]):
+        for order in stream["vm"]["instructions"]:
+            if order["type"] == "flow_var":
+                low, count = order["min_value"], order["max_value"] - order["min_value"] + 1
+                # The server would widen a range that the step does not divide.
+                assert count % order["step"] == 0
+                moved = number * order["step"] * (-1 if order["op"] == "dec" else 1)
+                place = order["init_value"] - low + moved
+                place = chance.randrange(count) if order["op"] == "random" else place % count
+                values[order["name"]] = low + place
+            elif order["type"].startswith("write"):
+                at, width = order["pkt_offset"], order.get("pkt_cast_size", 4)
+                assert -(2**31) <= order["add_value"] < 2**31
+                value = ((values[order["name"]] + order["add_value"]) % 256**width).to_bytes(width)
+                assert at + len(value) <= len(frame)
+                frame[at : at + len(value)] = value
+            else:
+                assert order["type"] == "fix_checksum_ipv4"
+                at = order["pkt_offset"]
+                frame[at + 10 : at + 12] = bytes(2)
+                frame[at + 10 : at + 12] = dpkt.in_cksum(bytes(frame[at : at + 20])).to_bytes(2)
+        yield stream["isg"] + number * 1e6 / mode["rate"]["value"], bytes(frame)
+
+
+def make(traffic, frames, latency=False, duration_s=1):
+    maker = StreamMaker(traffic, with_room_for_timestamps(traffic), [0, 1], True, True)
+    load_pps = frames * len(traffic.directions) / duration_s
+    return maker.make(TrialPlan((Step(load_pps, duration_s),), latency=latency), 0)
+
+
+def sent(sender):
+    return [frame for _, frame in sorted(pair for s in sender["streams"] for pair in play(s))]
+
+
+def checksums_hold(frame):
+    packet = dpkt.ethernet.Ethernet(frame).data
+    if isinstance(packet, dpkt.ip.IP):
+        return dpkt.in_cksum(packet.pack_hdr()) == 0
+    datagram = frame[-packet.plen :]
+    return dpkt.in_cksum(packet.src + packet.dst + bytes([0, 17]) + datagram[4:6] + datagram) == 0
+
+
+@pytest.mark.parametrize("profile", PROFILES, ids=lambda profile: profile.name)
+def test_every_bundled_profile(traffic, profile):
+    made = traffic(profile, default_size(profile))
+    for direction, sender in zip(made.directions, make(made, 50).senders, strict=True):
+        frames, template = sent(sender), direction.templates[0]
+        assert (len(frames), sender["side"]) == (50, direction.tx_port)
+        assert {len(frame) for frame in frames} == {len(template)}
+        for field in direction.fields:
+            place = slice(field.offset, field.offset + field.width)
+            steps = [int.from_bytes(f[place]) - int.from_bytes(template[place]) for f in frames]
+            assert 0 <= min(steps) <= max(steps) < field.count
+            assert (steps == [n % field.count for n in range(50)]) != field.random
+        if profile.order == "increment" or profile.protocol == "ip4":
+            assert all(map(checksums_hold, frames))
+
+
+@pytest.mark.parametrize("size", [78, 79, "imix"])
+def test_udp_checksums_over_ip6_hold_while_fields_vary(traffic, size):
+    vary = ["src_ip", "dst_ip", "dst_port"]
+    profile = Profile(name="x", protocol="ip6", flows=300, vary=vary, west_ip="2001:2::ff00")
+    for sender in make(traffic(profile, size), 1000).senders:
+        assert all(map(checksums_hold, sent(sender)))
+
+
+def test_imix_keeps_its_order_and_reaches_every_flow(traffic):
+    frames = sent(make(traffic(Profile(name="x", flows=120), "imix"), 120).senders[0])
+    one_round = [64, 570, 64, 64, 570, 64, 1518, 64, 570, 64, 64, 570]
+    assert [len(frame) + 4 for frame in frames] == one_round * 10
+    assert len({frame[30:34] for frame in frames}) == 120
+
+
+def test_timed_frames_are_part_of_the_load_and_of_every_size(traffic):
+    streams = make(traffic("ip4", "imix"), 120_000, latency=True, duration_s=1.2).senders[0][
+        "streams"
+    ]
+    frames = Counter()
+    for stream in streams:
+        size = len(next(islice(play(stream), 1))[1]) + 4
+        frames[stream["flow_stats"]["rule_type"], size] += stream["mode"]["total_pkts"]
+    assert frames.total() == 120_000
+    assert [frames["latency", size] for size in (64, 570, 1518)] == [7000, 4000, 1000]
+
+
+@pytest.mark.parametrize(("name", "size", "grown"), [("ip4", 64, 64), ("ip6", 78, 82)])
+def test_timed_frames_have_room_for_the_timestamp(traffic, name, size, grown):
+    made = traffic(name, size)
+    for direction, sender in zip(made.directions, make(made, 5, True).senders, strict=True):
+        for frame in sent(sender):
+            assert (len(frame) + 4, frame[:14]) == (grown, direction.templates[0][:14])
