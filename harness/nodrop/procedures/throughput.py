@@ -1,5 +1,6 @@
 """NDR and PDR."""
 
+import math
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -10,6 +11,8 @@ from nodrop.procedures.session import Session
 from nodrop_results.run import SearchGoal, Throughput
 from nodrop_results.wording import format_pps, format_ratio
 from nodrop_search import Goal, GoalResult, Irregular, binary_search, mlrsearch
+
+_ROUNDING = 1e-5
 
 REASONS = {
     Irregular.max_load_passes: "the maximum load passed",
@@ -23,6 +26,12 @@ def find_ndr_and_pdr(session: Session) -> None:
     ndr_goal, pdr_goal = session.settings.search_goals()
     found = search(session, {"NDR": ndr_goal, "PDR": pdr_goal})
     session.result.ndr, session.result.pdr = found["NDR"], found["PDR"]
+    if (found["PDR"].pps or math.inf) < (found["NDR"].pps or 0) * (1 - _ROUNDING):
+        why = {
+            "mlr": "each is what was forwarded at its lower bound, and PDR's may lose frames",
+            "binary": "the two searches are separate, and the DUT did not behave alike in both",
+        }
+        session.result.warnings.append(f"PDR is below NDR: {why[session.settings.search]}.")
 
 
 def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:

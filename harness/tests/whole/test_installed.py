@@ -52,7 +52,7 @@ def test_real_frames_give_ndr_pdr_mrr_and_latency(stranger):
     most_offered_pps = max(trial["offered_pps"] for trial in result["trials"])
     for name in ("ndr", "pdr", "mrr"):
         assert 0 < result[name]["pps"] <= most_offered_pps
-    assert result["ndr"]["pps"] <= result["pdr"]["pps"]
+    assert result["ndr"]["lower_pps"] <= result["pdr"]["lower_pps"]
     assert [latency["count"] > 0 for latency in result["latency"]] == [True] * 8
     for ledger, sent in ((t["ledger"], t["sent"]) for t in result["trials"] if not t["void"]):
         assert sum(ledger.pop("dropped").values()) + sum(ledger.values()) == sent
