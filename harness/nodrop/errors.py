@@ -20,6 +20,10 @@ class DutCrashed(LabFault):
     """The DUT ended by itself."""
 
 
+class NotInstalled(LabFault):
+    """The DUT's program is not on its machine."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     known = list(known)
     if nearest := get_close_matches(name.lower(), known, n=1):

@@ -256,6 +256,7 @@ class Fault(Record):
 
     message: str
     dut_crashed: bool = False
+    not_installed: bool = False
 
 
 class Result(Record):

@@ -28,6 +28,11 @@ def format_pps(pps: float) -> str:
     return f"{pps / 1e3:.4g} kpps" if pps >= 1e3 else f"{pps:.4g} pps"
 
 
+def in_unit(text: str, unit: str) -> str:
+    """Our own words about frames, for a result that may count transactions."""
+    return text if unit == "frames" else text.replace("pps", "tps").replace("frames", unit)
+
+
 def format_rate(rate: Rate) -> str:
     if rate.pps is None:
         return "none"

@@ -16,6 +16,7 @@ from nodrop_results.wording import (
     format_goal,
     format_pps,
     format_ratio,
+    in_unit,
     is_rfc2544_throughput,
     rate_name,
 )
@@ -68,10 +69,10 @@ def _print_result(run: Run, result: Result) -> None:
         print("Quick: short trials, for a first look.")
     if result.rates:
         print()
-        print_table(
-            ("", ">Mpps", ">per direction", ">Gb/s (L1)", "limited by"),
-            (_rate_row(result, name, rate) for name, rate in result.rates.items()),
-        )
+        rows = [("", in_unit(">Mpps", result.unit), ">per direction", ">Gb/s (L1)", "limited by")]
+        rows += [_rate_row(result, name, rate) for name, rate in result.rates.items()]
+        headings, *body = (row if result.unit == "frames" else row[:2] + row[4:] for row in rows)
+        print_table(headings, body)
     if result.latency:
         print()
         print_table(
@@ -85,7 +86,9 @@ def _print_result(run: Run, result: Result) -> None:
         )
     print()
     for name, rate in result.rates.items():
-        print_wrapped(f"{rate_name(result, name)}: {' '.join(_explain(rate))}")
+        print_wrapped(
+            f"{rate_name(result, name)}: {in_unit(' '.join(_explain(rate)), result.unit)}"
+        )
     for name, figure in result.figures.items():
         print_wrapped(f"{FIGURES[name]}: {describe_figure(figure)}")
     if result.cycles_per_frame and result.busy_share:
@@ -94,7 +97,7 @@ def _print_result(run: Run, result: Result) -> None:
             f"{result.busy_share:.0%} of the time."
         )
     if result.forwarded:
-        print_wrapped(_describe_ledger(result.trials[-1]))
+        print_wrapped(f"{result.unit.capitalize()}: {_describe_ledger(result.trials[-1])}")
     for warning in result.warnings:
         print_wrapped(f"Warning: {warning}")
     if result.fault:
@@ -125,7 +128,7 @@ def _mpps_of(rate: Rate) -> str:
     )
 
 
-def _rate_row(result: Result, name: str, rate: Rate) -> Sequence[str]:
+def _rate_row(result: Result, name: str, rate: Rate) -> tuple[str, str, str, str, str]:
     if rate.pps is None:
         return rate_name(result, name), "none", "", "", LIMITS[rate.limited_by]
     gbps = layer1_bps(rate.pps, result.mean_frame_size or 0) / 1e9
@@ -182,7 +185,7 @@ def _describe_ledger(trial: Trial) -> str:
     }
     lost = "".join(f" + {frames:,} {name}" for name, frames in entries.items() if frames)
     return (
-        f"Frames: {trial.sent:,} offered = {ledger.received:,} received{lost}. "
+        f"{trial.sent:,} offered = {ledger.received:,} received{lost}. "
         f"Loss {format_ratio(trial.loss_ratio)}; {trial.unsent:,} unsent."
     )
 
@@ -208,4 +211,11 @@ def _print_summary(results: list[Result]) -> None:
         )
     ]
     if names:
-        print_table(("Mpps", "DUT", *(f">{rate_name(results[0], name)}" for name in names)), rows)
+        print_table(
+            (
+                in_unit("Mpps", results[0].unit),
+                "DUT",
+                *(f">{rate_name(results[0], name)}" for name in names),
+            ),
+            rows,
+        )

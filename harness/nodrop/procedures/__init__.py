@@ -14,7 +14,8 @@ from nodrop.procedures.throughput import find_ndr_and_pdr
 def _measure_ndrpdr(session: Session) -> None:
     measure_mrr(session)
     find_ndr_and_pdr(session)
-    measure_latency_at_pdr(session)
+    if session.result.unit == "frames":
+        measure_latency_at_pdr(session)
 
 
 PROCEDURES: dict[str, Callable[[Session], None]] = {

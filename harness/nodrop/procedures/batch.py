@@ -10,7 +10,7 @@ from nodrop.config.profile import Profile, load_profile
 from nodrop.config.settings import Settings, parse_settings
 from nodrop.config.topology import Topology
 from nodrop.duts import DutSpec, default_dut, parse_dut
-from nodrop.errors import InputError
+from nodrop.errors import CannotRun, InputError
 from nodrop.procedures.interruption import check_reconf
 from nodrop.procedures.loads import plan_loads
 from nodrop.testbed.case import Case
@@ -41,6 +41,8 @@ class Batch:
 def plan_batch(settings: Settings) -> Batch:
     topology = open_topology(settings.topology)
     profile = load_profile(settings.profile)
+    if profile.transactions and settings.test in ("latency", "rfc2544", "reconf"):
+        raise CannotRun(f"{settings.test} needs frames, and {profile.name!r} has transactions")
     duts = _label_apart(
         [parse_dut(text, topology) for text in settings.duts or [default_dut(topology)]]
     )

@@ -54,6 +54,9 @@ def measure_reset(session: Session, throughput: Throughput, after_s: float, repe
     what, do = _command(settings, settings.reset_command) or own
     if what is None:
         return Timing(reason="nodrop cannot reset this DUT: give --reset-command")
+    if not settings.reset_command and dut.reset_drops_links and not session.bed.tester.can_replug:
+        reason = "the tester cannot rejoin a virtual link after a restart: give --reset-command"
+        return Timing(limited_by="tester", reason=reason)
     action = Action(after_s, do, clears_counters=True)
     return _measure(session, throughput, "reset", action, what, repeats)
 

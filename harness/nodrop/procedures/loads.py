@@ -45,6 +45,9 @@ def plan_loads(
 ) -> Loads:
     """Before the tester's ceiling is known."""
     ports = [hop.node.ports[name] for hop in topology.path() for name in hop.ports]
+    if case.profile.transactions:
+        _refuse_bits(settings)
+        ports, wire_speed_bps = [], None  # their limits count frames
     speeds = (wire_speed_bps, settings.speed_bps, *(port.speed_bps for port in ports))
     speeds_bps = [speed for speed in speeds if speed]
     line_rate_pps = None
@@ -69,3 +72,11 @@ def plan_loads(
     return replace(
         loads, given_min_pps=loads.to_pps(settings.min_load) if settings.min_load else None
     )
+
+
+def _refuse_bits(settings: Settings) -> None:
+    loads = (settings.load, settings.min_load, settings.max_load, settings.hint)
+    if settings.speed_bps or any(parse_load(text).unit != "pps" for text in loads if text):
+        raise InputError(
+            "this profile counts transactions: give loads such as 20ktps, and no speed"
+        )

@@ -12,6 +12,7 @@ SHORTFALL_TOLERANCE = 0.05
 _PROBE_PPS = 2000
 _PROBE_S = 0.05
 _MIN_DRAIN_S = 0.1
+_WARM_UP_TPS = 5000
 _CEILING_TRIAL_S = 0.1
 _CEILING_TRIES = 3
 # A tester that stretches its trials, as TRex does, is never asked for much more than it can do.
@@ -23,12 +24,12 @@ def prepare(session: Session) -> None:
     if session.settings.drain_s is None:
         # Most DUTs hold a frame for microseconds, and need not be waited for for seconds.
         delays_s = [latency.percentiles_us.get("50", 0) / 1e6 for latency in probe.latency]
-        session.drain_s = _MIN_DRAIN_S + 2 * max(delays_s)
+        session.drain_s = _MIN_DRAIN_S + 2 * max(delays_s, default=0)
 
     # Learning and page faults happen here, and count against nothing.
     given = session.settings.load
     top_pps = session.loads.to_pps(given) if given else session.loads.max_pps
-    load_pps = min(LEARNING_PPS, top_pps)
+    load_pps = min(LEARNING_PPS if session.result.unit == "frames" else _WARM_UP_TPS, top_pps)
     learning_s = session.learning_frames / load_pps
     session.trial(load_pps, max(0.3 if session.settings.quick else 1, learning_s), "warm-up")
 
@@ -50,7 +51,7 @@ def probe_links(session: Session) -> Trial:
     deadline = time.monotonic() + (0 if topology.simulated else topology.link_timeout_s)
     while True:
         load_pps = min(_PROBE_PPS, session.loads.max_pps)
-        probe = session.trial(load_pps, _PROBE_S, "probe", latency=True)
+        probe = session.trial(load_pps, _PROBE_S, "probe", latency=session.result.unit == "frames")
         # Port counters may have seen a stray frame or two.
         least = 1 + 2 * probe.port_counters_only
         dead = [d.direction for d in probe.directions if d.received < min(least, d.sent)]

@@ -25,7 +25,9 @@ def measure_one_trial(session: Session) -> None:
     settings = session.settings
     assert settings.load
     load_pps = session.loads.to_pps(settings.load)
-    trial = session.trial(load_pps, settings.trial_s, "trial", latency=True)
+    trial = session.trial(
+        load_pps, settings.trial_s, "trial", latency=session.result.unit == "frames"
+    )
     _record_work(session.result, [trial])
     limit = limit_of_forwarding_rate(session.loads.capped(load_pps, "max_load"), [trial])
     session.result.forwarded = Rate(pps=trial.forwarded_pps, **asdict(limit))

@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from nodrop.errors import DutCrashed, InputError, LabFault
+from nodrop.errors import DutCrashed, InputError, LabFault, NotInstalled
 from nodrop.procedures import PROCEDURES
 from nodrop.procedures.batch import Batch, replan_batch
 from nodrop.procedures.caveats import caveats
@@ -21,7 +21,7 @@ from nodrop.testbed.lab import Lab, reserve
 from nodrop_results import Run, load_run
 from nodrop_results.run import Environment, Fault, Program
 from nodrop_results.store import RunWriter
-from nodrop_results.wording import format_time
+from nodrop_results.wording import format_time, in_unit
 
 _LONG_S = 120
 
@@ -113,7 +113,14 @@ def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: P
             sut = run.environment.hosts.get(batch.topology.path()[-1].name)
             result.warnings += caveats(session, sut.jitter if sut else None)
     except LabFault as fault:
-        result.fault = Fault(message=str(fault), dut_crashed=isinstance(fault, DutCrashed))
+        result.fault = Fault(
+            message=str(fault),
+            dut_crashed=isinstance(fault, DutCrashed),
+            not_installed=isinstance(fault, NotInstalled),
+        )
+    result.warnings = [in_unit(warning, result.unit) for warning in result.warnings]
+    for rate in result.rates.values():
+        rate.evidence = in_unit(rate.evidence, result.unit)
     result.finished = True
     writer.save()
 

@@ -127,6 +127,8 @@ class TestBed:
             time.sleep(duration_s)
 
     def _dut_counters(self) -> DutCounters:
+        if self.case.profile.transactions:
+            return DutCounters()  # they count frames
         return sum((dut.counters() or DutCounters() for dut in self.duts), DutCounters())
 
     def _check_duts(self) -> None:

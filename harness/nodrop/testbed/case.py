@@ -65,6 +65,7 @@ class Case:
             cores=self.cores,
             repeat=self.repeat,
             quick=quick,
+            unit="transactions" if self.profile.transactions else "frames",
             directions=self.directions,
             frame_mix=dict(sorted(Counter(self.sizes).items())),
             finished=False,
