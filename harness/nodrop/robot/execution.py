@@ -112,11 +112,14 @@ class Execution:
                 run_robot(*self.suites, **options, **outputs, name=name)
         if not (folder / _OUTPUTS["output"]).exists():
             raise LabFault(f"Robot left no output in {folder}")
-        tests = list(ExecutionResult(folder / _OUTPUTS["output"]).suite.all_tests)
+        merged = ExecutionResult(folder / _OUTPUTS["output"])
+        tests = list(merged.suite.all_tests)
         _stop_if_interrupted([test.message for test in tests])
         if several:  # pabot does not show the messages, which have the results
             for test in tests:
                 print(f"{test.status} {test.name}", indent(test.message, "     "), sep="\n")
+            for warning in merged.errors:
+                print(warning.level, warning.message)
         return [Outcome.of(test) for test in tests]
 
     def _run_pabot(self, scratch: Path, options: dict[str, list[str]]) -> None:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from robot.api import logger
 from robot.api.deco import keyword, library
 
+from nodrop.config.topology import load_topology
 from nodrop.config.units import parse_count, parse_load, parse_ratio, parse_time_s, split_list
 from nodrop.errors import InputError, unknown_name
 from nodrop.robot import checks
@@ -64,10 +65,11 @@ class Keywords:
         Without this keyword, a case's first measurement reserves one that can run it.
         """
         options = Options.from_variables()
-        topologies = [topology] if topology else options.topologies
+        scope = self._scopes.current
+        scope.asked_for = [topology] if topology else options.topologies
         if self.rehearsal:
-            return self.rehearsal.reserve(self._scopes.current, topologies)
-        return self._scopes.current.reserve(options, topologies).name
+            return load_topology(scope.asked_for[0]).name
+        return scope.reserve(options, scope.asked_for).name
 
     @keyword("The DUT Is")
     def choose_dut(self, dut: str, cores: str = "1") -> None:

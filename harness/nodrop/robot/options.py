@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, ValidationError
 from robot.libraries.BuiltIn import BuiltIn
 
+from nodrop import api
 from nodrop.config.model import Model, first_error
 from nodrop.config.profile import load_profile
 from nodrop.config.topology import load_topology
@@ -46,6 +47,19 @@ class Options(Model):
         flags = self.model_dump(include={"quick", "repeat", "share_cores"}) | given
         label = [str(given["label"])] if "label" in given else []
         return flags | {"label": self.labels + label, "dut": self._dut(topology, given)}
+
+    def times_s(self, test: str, given: dict[str, object], among: list[str]) -> dict[str, float]:
+        """How long a measurement takes on each test bed that, by its topology, can run it."""
+        times_s, reasons = {}, []
+        for topology in among:
+            try:
+                flags = self.flags(topology, given)
+                times_s[topology] = api.estimate_s(test, topology=topology, **flags)
+            except CannotRun as error:
+                reasons.append(str(error))
+        if not times_s:
+            raise CannotRun("; ".join(dict.fromkeys(reasons)))
+        return times_s
 
     def _dut(self, topology_name: str, given: dict[str, object]) -> str:
         """A case names a DUT, or gives only options for the one that the execution chose."""

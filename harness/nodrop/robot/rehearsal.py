@@ -7,9 +7,6 @@ from dataclasses import dataclass
 
 from robot import result, running
 
-from nodrop import api
-from nodrop.config.topology import load_topology
-from nodrop.errors import CannotRun
 from nodrop.robot.options import Options
 from nodrop.robot.outcome import Outcome
 from nodrop.robot.scope import Scope
@@ -42,24 +39,10 @@ class Rehearsal:
         self._guessing = False
         """Something was left out, so a failure may come from the rehearsal itself."""
 
-    def reserve(self, scope: Scope, topologies: list[str]) -> str:
-        scope.chosen["topology"] = topologies
-        return load_topology(topologies[0]).name
-
     def measure(self, scope: Scope, test: str, flags: dict[str, object]) -> None:
         options = Options.from_variables()
-        given = scope.chosen | flags
-        reserved = given.pop("topology", None)
-        reasons = []
-        for topology in reserved if isinstance(reserved, list) else options.topologies:
-            try:
-                flags = options.flags(topology, given)
-                self._time_s += api.estimate_s(test, topology=topology, **flags)
-            except CannotRun as error:
-                reasons.append(str(error))
-            else:
-                return
-        raise CannotRun("; ".join(dict.fromkeys(reasons)))
+        times_s = options.times_s(test, scope.chosen | flags, scope.asked_for or options.topologies)
+        self._time_s += max(times_s.values())
 
     def start_library_keyword(
         self, call: running.Keyword, keyword: running.LibraryKeyword, _: result.Keyword
@@ -71,10 +54,8 @@ class Rehearsal:
             keyword.error = _LEFT_OUT
             self._guessing = True
 
-    def end_library_keyword(
-        self, _: running.Keyword, keyword: running.LibraryKeyword, outcome: result.Keyword
-    ) -> None:
-        if keyword.error == _LEFT_OUT:
+    def end_keyword(self, _: running.Keyword, outcome: result.Keyword) -> None:
+        if outcome.message == _LEFT_OUT:
             outcome.status = outcome.NOT_RUN
 
     def end_test(self, _: running.TestCase, test: result.TestCase) -> None:

@@ -18,11 +18,25 @@ from nodrop.robot.outcome import Outcome
 from nodrop_results import Run
 
 
+def _measure_on(options: Options, test: str, given: dict[str, object], bed: api.Reservation) -> Run:
+    try:
+        run = bed.measure(test, out=options.out, **options.flags(bed.topology, given))
+        log_run(run)
+        if fault := next((result.fault for result in run.results if result.fault), None):
+            raise LabFault(fault.message)
+    except LabFault as error:
+        Beds(options).examine(bed)
+        raise LabFault(f"on {bed.name}, {error}") from error
+    return run
+
+
 @dataclass
 class Scope:
     """A case starts with what its suite's set-up left, and gives back what it takes itself."""
 
     chosen: dict[str, object] = field(default_factory=dict)
+    asked_for: list[str] | None = None
+    """The topologies of which the suite itself reserved one."""
     bed: api.Reservation | None = None
     runs: list[Run] = field(default_factory=list)
     """Those with the DUT and the traffic that are chosen now."""
@@ -31,7 +45,9 @@ class Scope:
     held: ExitStack = field(default_factory=ExitStack)
 
     def inner(self) -> "Scope":
-        return Scope(dict(self.chosen), self.bed, list(self.runs), doubts=list(self.doubts))
+        return Scope(
+            dict(self.chosen), self.asked_for, self.bed, list(self.runs), doubts=list(self.doubts)
+        )
 
     def choose(self, **flags: object) -> None:
         self.chosen |= flags
@@ -50,11 +66,22 @@ class Scope:
 
     def measure(self, test: str, flags: dict[str, object]) -> Run:
         """On the test bed that is held, or else on any that can run the case."""
-        options = Options.from_variables()
-        measure_on = partial(self._measure_on, options, test, self.chosen | flags)
+        options, given = Options.from_variables(), self.chosen | flags
+        # Robot may go on after a failure, and no check must then pass on an earlier run.
+        earlier, self.runs = self.runs, []
+        run = self._measure_somewhere(options, test, given)
+        self.runs = [*earlier, run]
+        self.summaries.append(summarise(run))
+        return run
+
+    def _measure_somewhere(self, options: Options, test: str, given: dict[str, object]) -> Run:
+        measure_on = partial(_measure_on, options, test, given)
         if self.bed:
             return measure_on(self.bed)
-        untried, reasons = list(options.topologies), []
+        untried, reasons = (
+            list(options.times_s(test, given, self.asked_for or options.topologies)),
+            [],
+        )
         while untried:
             bed = self.reserve(options, untried)
             try:
@@ -64,23 +91,6 @@ class Scope:
                 untried.remove(bed.topology)
                 self.release()
         raise CannotRun("; ".join(dict.fromkeys(reasons)))
-
-    def _measure_on(
-        self, options: Options, test: str, given: dict[str, object], bed: api.Reservation
-    ) -> Run:
-        # Robot may go on after a failure, and no check must then pass on an earlier run.
-        earlier, self.runs = self.runs, []
-        try:
-            run = bed.measure(test, out=options.out, **options.flags(bed.topology, given))
-            log_run(run)
-            if fault := next((result.fault for result in run.results if result.fault), None):
-                raise LabFault(fault.message)
-        except LabFault as error:
-            Beds(options).examine(bed)
-            raise LabFault(f"on {bed.name}, {error}") from error
-        self.runs = [*earlier, run]
-        self.summaries.append(summarise(run))
-        return run
 
     def judge(self, findings: Iterable[Finding]) -> None:
         """A doubt waits for the end of the case, so that the checks after it still run."""
