@@ -86,9 +86,10 @@ class L3fwd(ProcessDut[L3fwdOptions]):
             argv += ["--parse-ptype"]
         elif placement.frame_bytes > STANDARD_FRAME_BYTES:
             argv += [f"--max-pkt-len={placement.frame_bytes + FCS_BYTES}"]
-        # It goes on to wait for its links, which come up when the tester starts.
         process = self.spawn("l3fwd", argv + self.options.args)
-        process.wait_for_log("^Checking link status", READY_TIMEOUT_S)
+        # That line ends when its ports have started. It then waits for the tester's end of them.
+        last = len(placement.cpus) - 1
+        process.wait_for_log(rf"^Initializing rx queues on lcore {last} .*\n", READY_TIMEOUT_S)
         result = Program(name="l3fwd", version=self.watch_telemetry(forwards_all=True) or "")
         if virtual and not given:
             result.config["source_change"] = VIRTUAL_PORT_CHANGE

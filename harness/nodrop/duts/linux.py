@@ -20,6 +20,7 @@ from nodrop.hosts.placement import Attachment, Placement
 from nodrop_results.run import Program
 
 _ETHERNET_HEADER_BYTES = 14
+_BACKLOG = "/proc/sys/net/core/netdev_max_backlog"
 
 # The host's sysfs shows the host's interfaces, so this mounts the namespace's own.
 _STEER = """
@@ -94,6 +95,9 @@ class Linux(Dut[LinuxOptions]):
             self._namespace.run("nft", "nftables", "--file", "-", stdin=rules)
         config = self.options.model_dump(exclude_none=True)
         config |= {"mode": self._mode.name, "rps": self._steer()}
+        # The steering queue is the host's setting, and acts as this DUT's receive ring.
+        backlog = placement.machine.host.run(["cat", _BACKLOG], check=False).stdout.strip()
+        config |= {"netdev_max_backlog": int(backlog)} if backlog else {}
         return Program(
             name="linux", version=placement.machine.inventory.facts.kernel, config=config
         )

@@ -2,8 +2,8 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from nodrop.config.profile import Profile
 from nodrop.duts.base import Dut, DutCounters, O
@@ -15,6 +15,7 @@ from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program
 
 READY_TIMEOUT_S = 120
+_DYING_S = 2
 
 
 class ProcessDut(Dut[O]):
@@ -46,10 +47,19 @@ class ProcessDut(Dut[O]):
     def run(self, argv: Sequence[str], timeout_s: float = READY_TIMEOUT_S) -> str:
         """What a command prints, run with the same rights as the program."""
         host = self.placement.machine.host
-        try:
+        with self._blaming_a_crash():
             return host.run(self.placement.command(argv), timeout_s=timeout_s).stdout
+
+    @contextmanager
+    def _blaming_a_crash(self) -> Iterator[None]:
+        """A program stops answering a moment before it is seen to have ended."""
+        try:
+            yield
         except LabFault:
-            self.check_alive()
+            deadline = time.monotonic() + _DYING_S
+            while self._processes and time.monotonic() < deadline:
+                self.check_alive()
+                time.sleep(0.05)
             raise
 
     def succeeds(self, argv: Sequence[str]) -> bool:
@@ -82,7 +92,8 @@ class ProcessDut(Dut[O]):
         return self.telemetry.version()
 
     def counters(self) -> DutCounters | None:
-        return self.telemetry.counters() if self.telemetry else None
+        with self._blaming_a_crash():
+            return self.telemetry.counters() if self.telemetry else None
 
     @property
     def reset_method(self) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from nodrop.duts.base import DutCounters
+from nodrop.errors import LabFault
 from nodrop.hosts.eal import device_name
 from nodrop.hosts.leash import Leashed, Message
 from nodrop.hosts.placement import Placement
@@ -17,6 +18,7 @@ class Telemetry:
         self._placement = placement
         self._forwards_all = forwards_all
         self._unsent = [0, 0]
+        self._has_counted = False
 
     def version(self) -> str | None:
         """DPDK's, or None if the program serves no telemetry."""
@@ -24,8 +26,11 @@ class Telemetry:
 
     def counters(self) -> DutCounters | None:
         ports = self._ports()
+        if ports is None and self._has_counted:
+            raise LabFault("the DUT's telemetry no longer reports its ports")
         if ports is None:
             return None
+        self._has_counted = True
         counters = DutCounters()
         for index, port in enumerate(ports):
             errors = Counter(rx_errors=port["ierrors"], tx_errors=port["oerrors"])

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, meta
+from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from nodrop.config.sizes import FCS_BYTES
@@ -15,6 +15,7 @@ from nodrop.hosts.eal import device_string, eal_arguments, plan_buffers, port_nu
 from nodrop.hosts.placement import Placement
 
 NAMES = ("eal", "cores", "cpus", "main_cpu", "frame_size", "scratch", "west", "east", "routes")
+PORT_NAMES = ("number", "kind", "address", "device", "mac", "next_hop_mac")
 
 
 def _as_text(value: object) -> object:
@@ -42,11 +43,17 @@ def check(text: str) -> str:
     """Refuses what can be seen to be wrong before the ports are known."""
     environment = _environment(shell=False)
     try:
-        used = meta.find_undeclared_variables(environment.parse(text))
+        tree = environment.parse(text)
     except TemplateSyntaxError as error:
         raise InputError(f"a placeholder on its line {error.lineno}: {error.message}") from error
-    if unknown := sorted(used - set(NAMES)):
-        raise InputError(unknown_name("placeholder", unknown[0], NAMES))
+    of_ports = {
+        node.attr
+        for node in tree.find_all(nodes.Getattr)
+        if isinstance(node.node, nodes.Name) and node.node.name in ("west", "east")
+    }
+    for used, known in ((meta.find_undeclared_variables(tree), NAMES), (of_ports, PORT_NAMES)):
+        if unknown := sorted(used - set(known)):
+            raise InputError(unknown_name("placeholder", unknown[0], known))
     return text
 
 

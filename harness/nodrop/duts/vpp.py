@@ -19,7 +19,7 @@ from nodrop.duts.vpp_config import (
     route_command,
     startup_sections,
 )
-from nodrop.errors import LabFault
+from nodrop.errors import LabFault, NotInstalled
 from nodrop.hosts.base import last_lines
 from nodrop.hosts.placement import Placement
 from nodrop.hosts.tools import locate
@@ -71,7 +71,7 @@ class Vpp(ProcessDut[VppOptions]):
         machine = self.placement.machine
         if path := locate(machine, f"{self.options.prefix}/bin/{name}"):
             return path
-        raise LabFault(
+        raise NotInstalled(
             f"{machine.host.name} has no {self.options.prefix}/bin/{name}. Give vpp:prefix=FOLDER, "
             "or add FD.io's package repository and run: "
             "sudo apt-get install vpp vpp-plugin-core vpp-plugin-dpdk"

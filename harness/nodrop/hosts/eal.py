@@ -25,7 +25,7 @@ def device_name(index: int, port: Attachment) -> str:
     )
 
 
-def device_string(placement: Placement, index: int, *, zero_copy: bool = False) -> str:
+def device_string(placement: Placement, index: int) -> str:
     """A port as DPDK names it, with its device arguments."""
     port = placement.ports[index]
     parts = [device_name(index, port)]
@@ -33,8 +33,7 @@ def device_string(placement: Placement, index: int, *, zero_copy: bool = False) 
         parts += [f"socket={port.address}", "socket-abstract=no", f"mac={port.mac}"]
         parts += ["role=server" if port.listens else "role=client"]
         parts += [f"rsize={descriptors(placement, port)[0].bit_length() - 1}"]
-        use_zero_copy = zero_copy and not port.listens
-        parts += ["zero-copy=yes" if use_zero_copy else f"bsize={buffer_bytes(placement)}"]
+        parts += [f"bsize={buffer_bytes(placement)}"]
     elif port.kind == "vhost" and port.listens:
         parts += [f"iface={port.address}", f"queues={len(placement.cpus)}", "client=1"]
     elif port.kind == "vhost":
@@ -60,19 +59,17 @@ def memory_arguments(placement: Placement, memory_mb: int) -> list[str]:
     return [*arguments, "--no-pci", "--no-huge", "--no-shconf", "-m", str(memory_mb)]
 
 
-def eal_arguments(
-    placement: Placement, memory_mb: int, *, zero_copy: bool = False, main_lcore: bool = True
-) -> list[str]:
+def eal_arguments(placement: Placement, memory_mb: int, *, main_lcore: bool = True) -> list[str]:
     """Lcore 0 is the main one, and the workers follow. Without `main_lcore`, they start at 0."""
     cpus = [f"({','.join(map(str, placement.main_cpus))})"] * main_lcore + [*placement.cpus]
     arguments = ["--lcores", ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))]
     arguments += memory_arguments(placement, memory_mb)
-    # Both hand their memory to the other end of the link, in a few pieces at most.
-    if zero_copy or any(port.kind == "vhost" and not port.listens for port in placement.ports):
+    # virtio hands its memory to the other end of the link, in a few pieces at most.
+    if any(port.kind == "vhost" and not port.listens for port in placement.ports):
         arguments += ["--single-file-segments"]
     for index, port in enumerate(placement.ports):
         flag = "--allow" if port.kind == "pci" else "--vdev"
-        arguments += [flag, device_string(placement, index, zero_copy=zero_copy)]
+        arguments += [flag, device_string(placement, index)]
     return arguments + placement.node.extra_args
 
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from nodrop.errors import LabFault
+from nodrop.errors import NotInstalled
 from nodrop.hosts.machine import Machine
 
 _LOCATE = """
@@ -17,9 +17,9 @@ def locate(machine: Machine, *names: str) -> str | None:
     return machine.host.run(["sh", "-c", _LOCATE, "sh", *names], check=False).stdout.strip() or None
 
 
-def not_installed(machine: Machine, what: str, packages: str | None) -> LabFault:
+def not_installed(machine: Machine, what: str, packages: str | None) -> NotInstalled:
     hint = f". On Debian or Ubuntu, run: sudo apt-get install {packages}" if packages else ""
-    return LabFault(f"{machine.host.name} has no {what}{hint}")
+    return NotInstalled(f"{machine.host.name} has no {what}{hint}")
 
 
 def find_tool(machine: Machine, name: str, packages: str | None) -> str:

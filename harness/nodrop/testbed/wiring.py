@@ -88,14 +88,11 @@ def wire(
     """Lays the virtual links, for as long as one case runs."""
     _check_links(path, machines)
     with ExitStack() as stack:
-        yield attach(path, machines, scratch, _lay_veths(path, machines, stack))
+        yield _attach(path, scratch, _lay_veths(path, machines, stack))
 
 
-def attach(
-    path: list[Hop],
-    machines: dict[str, Machine],
-    scratch: dict[str, str],
-    namespaces: dict[int, Namespace] | None = None,
+def _attach(
+    path: list[Hop], scratch: dict[str, str], namespaces: dict[int, Namespace]
 ) -> dict[str, tuple[Attachment, ...]]:
     """DUTs start from west to east and the tester last, so the earlier end listens."""
 
@@ -116,7 +113,7 @@ def attach(
             peer_mac=far and _mac(path, far),
             listens=listens,
             faces_tester=far is not None and far[0] == 0,
-            namespace=(namespaces or {}).get(index) if port.virtual == "veth" else None,
+            namespace=namespaces[index] if port.virtual == "veth" else None,
         )
 
     return {hop.name: (attachment((i, 0)), attachment((i, 1))) for i, hop in enumerate(path)}

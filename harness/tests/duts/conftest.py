@@ -1,0 +1,138 @@
+"""Real DUTs on virtual links."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+import nodrop
+from nodrop.config.settings import parse_settings
+from nodrop.hosts.local import LocalHost
+from nodrop.hosts.machine import Machine
+from nodrop.hosts.namespace import Namespace
+from nodrop.procedures.batch import plan_batch
+from nodrop.testbed.lab import reserve
+from nodrop.testers.base import Step, TrialPlan
+
+ROOT = Path(__file__).parents[3]
+OVS_PACKAGES = ["openvswitch-common", "openvswitch-switch", "openvswitch-switch-dpdk"]
+
+
+@pytest.fixture(scope="session")
+def ovs():
+    """Debian's packages, unpacked: installing them would start a service."""
+    folder = ROOT / ".cache" / "ovs"
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            subprocess.run(["apt-get", "download", "-qq", *OVS_PACKAGES], cwd=work, check=True)
+            for package in Path(work).glob("*.deb"):
+                subprocess.run(["dpkg", "-x", package, f"{work}/root"], check=True)
+            shutil.move(f"{work}/root", folder)
+    return f"ovs:prefix={folder}/usr"
+
+
+@pytest.fixture
+def measure(tmp_path):
+    """A short, light trial unless the flags say otherwise. Returns the result and the DUT."""
+
+    def run(dut, topology="local", test="trial", **flags):
+        light = {"load": "5kpps", "duration": "0.1s"} if test == "trial" else {}
+        flags = {"quick": True, **light, **flags}
+        done = nodrop.measure(test, dut=dut, topology=topology, out=tmp_path / "runs", **flags)
+        (result,) = done.results
+        return result, done.environment.duts[result.dut]
+
+    return run
+
+
+@pytest.fixture
+def forwards(measure):
+    """Checks that every frame of a light trial comes back."""
+
+    def check(dut, topology="local", **flags):
+        result, program = measure(dut, topology, **flags)
+        assert result.fault is None, result.fault.message
+        trial = result.trials[-1]
+        assert (trial.void, trial.lost, trial.misdelivered) == (None, 0, 0)
+        assert all(direction.received > 0 for direction in trial.directions)
+        return result, program
+
+    return check
+
+
+@pytest.fixture
+def started():
+    """A test bed to work with between its trials."""
+
+    @contextmanager
+    def start(dut, topology="local-veth", **flags):
+        settings = {"test": "mrr", "topology": topology, "dut": dut, **flags}
+        batch = plan_batch(parse_settings(settings))
+        with reserve(batch.topology) as lab, lab.start(batch.cases[0]) as bed:
+            yield bed
+
+    return start
+
+
+@pytest.fixture
+def light():
+    return TrialPlan((Step(5000, 0.1),), drain_s=0.5)
+
+
+@pytest.fixture
+def machine():
+    machine = Machine(LocalHost(), nodrop.Progress())
+    yield machine
+    machine.close()
+
+
+class Rack:
+    """A namespace that plays the host, whose interfaces t0 and t1 are cabled to d0 and d1."""
+
+    def __init__(self, host, folder, program):
+        self.host = host
+        self.folder = folder
+        self.program = program
+        for side in (0, 1):
+            host.ip([f"link add t{side} up type veth peer name d{side}", f"link set d{side} up"])
+
+    def topology(self, west="", east="", sut=False):
+        ports = "ports: {west: {interface: %s0, link: a, %s}, east: {interface: %s1, link: b, %s}}"
+        text = "link_timeout: 3s\nnodes:\n"
+        text += f"  tester: {{role: tester, {ports % ('t', west, 't', east)}}}\n"
+        text += f"  sut: {{role: sut, {ports % ('d', '', 'd', '')}}}\n" * sut
+        (self.folder / "rack.yaml").write_text(text)
+
+    def command(self, *arguments):
+        flags = ["--topology", "rack.yaml", "--quick", "--json"]
+        return self.host.command([self.program, "measure", *arguments, *flags])
+
+    def measure(self, *arguments, status=0):
+        done = subprocess.run(
+            self.command(*arguments), cwd=self.folder, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == status, done.stderr
+        return json.loads(done.stdout)["results"][0]
+
+
+@pytest.fixture
+def rack(machine, tmp_path, nodrop_program):
+    with ExitStack() as stack:
+        host = Namespace(machine)
+        stack.callback(host.close)
+        yield Rack(host, tmp_path, nodrop_program)
+
+
+@pytest.fixture
+def device(rack, machine):
+    """A namespace that plays a switch or router, and has d0 and d1."""
+    device = Namespace(machine, beside=rack.host)
+    rack.host.ip([f"link set d{side} netns {device.pid}" for side in (0, 1)])
+    device.ip([f"link set d{side} up" for side in (0, 1)])
+    yield device
+    device.close()

@@ -1,0 +1,77 @@
+"""The kernel as a DUT."""
+
+import json
+import subprocess
+import time
+
+import pytest
+
+from nodrop.testers.base import Step, TrialPlan
+
+
+def test_a_bridge_with_an_acl(forwards):
+    result, program = forwards("linux:acl=10", "local-veth", frame_size=1518)
+    assert "-l2bdbase-acl10-" in result.name
+    assert program.config["rps"] != any("Steering failed" in text for text in result.warnings)
+
+
+def test_a_router_comes_back_from_a_reset_and_grows(started, light):
+    with started("linux:routes=2k", profile="ip6") as bed:
+        namespace = bed.dut_placements[0].namespace
+        bed.reset_dut()
+        bed.duts[0].reconfigure()
+        bed.duts[0].reconfigure()
+        assert namespace.run("ip", "iproute2", "-6", "route").count(" via ") == 4000
+        trial = bed.trial(light, "trial")
+    assert (trial.sent > 0, trial.lost, trial.void) == (True, 0, None)
+
+
+def test_nat_rewrites_the_source(started, light):
+    with started("linux:nat=yes,acl=1") as bed:
+        namespace = bed.dut_placements[0].namespace
+        trial = bed.trial(light, "trial")
+        sessions = namespace.run("cat", "coreutils", "/proc/net/nf_conntrack")
+    assert (trial.sent > 0, trial.lost, trial.void) == (True, 0, None)
+    assert "src=198.19.0.2 dst=203.0.113.1" in sessions
+
+
+def test_the_ledger_has_the_kernels_reason(started, light):
+    with started("linux:mode=ip4") as bed:
+        namespace = bed.dut_placements[0].namespace
+        namespace.ip(["route flush via 169.254.2.2"])
+        trial = bed.trial(light, "trial")
+    west_east = trial.directions[0]
+    assert (west_east.sent > 0, west_east.received) == (True, 0)
+    assert trial.ledger.dropped == {"no_route": west_east.sent}
+
+
+def test_overload_is_the_duts_loss_in_that_trial(started):
+    """Its queue must not hold the tester back, to let the frames out a trial late."""
+    with started("linux:acl=3k") as bed:
+        if not bed.dut_program.config["rps"]:
+            pytest.fail("steering needs root, or sudo without a password")
+        overload = bed.trial(TrialPlan((Step(400e3, 0.25),), counted=True, drain_s=1), "trial")
+        after = bed.trial(TrialPlan((Step(200, 0.1),), drain_s=0.5), "trial")
+    assert overload.ledger.refused > 0
+    assert (overload.ledger.unexplained, after.late) == (0, 0)
+
+
+def interfaces(rack):
+    links = json.loads(rack.host.run("ip", "iproute2", "-json", "link"))
+    return {link["ifname"]: (link["address"], link["mtu"], "UP" in link["flags"]) for link in links}
+
+
+def test_borrowed_interfaces_return_even_if_the_harness_is_killed(rack):
+    rack.topology(sut=True)
+    before = interfaces(rack)
+    argv = rack.command("trial", "--dut", "linux:mode=ip4", "--load", "5kpps", "--duration", "9min")
+    with subprocess.Popen(argv, cwd=rack.folder, stderr=subprocess.PIPE, text=True) as harness:
+        try:
+            assert any("warm-up" in line for line in harness.stderr)
+            assert "d0" not in interfaces(rack)
+        finally:
+            harness.kill()
+    deadline = time.monotonic() + 20
+    while interfaces(rack) != before and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert interfaces(rack) == before
