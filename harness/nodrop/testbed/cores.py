@@ -23,6 +23,7 @@ class Grant:
     cpus: tuple[int, ...]
     main_cpus: tuple[int, ...]
     warnings: tuple[str, ...]
+    shares_cores: bool = False
 
 
 def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict[str, Grant]:
@@ -71,9 +72,12 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
             warnings.append("Cores were shared: the numbers describe the scheduler as well.")
         elif any(n in cpus[number].siblings for number in mine for n in others):
             warnings.append("Programs ran on threads of one core, and slowed each other down.")
+        shares_cores = bool(warnings)
         if any(cpus[number].numa != numa for number in mine for numa in demand.numas):
             warnings.append(f"{demand.name} had workers outside the NUMA node of a port.")
         near = [n for n in inventory.allowed_cpus if cpus[n].numa == cpus[mine[0]].numa]
         spare = [number for number in near if not shares_core(number)]
-        grants[demand.name] = Grant(tuple(mine), tuple(spare or near or mine), tuple(warnings))
+        grants[demand.name] = Grant(
+            tuple(mine), tuple(spare or near or mine), tuple(warnings), shares_cores
+        )
     return grants

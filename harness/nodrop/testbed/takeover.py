@@ -7,13 +7,14 @@ from dataclasses import replace
 from nodrop.errors import LabFault
 from nodrop.hosts.machine import Machine
 from nodrop.hosts.nic import Device, Interface
-from nodrop.testbed.ports import MemoryNeed, PhysicalPort, check_port, memory_needs
+from nodrop.testbed.ports import MemoryNeed, PhysicalPort, check_iommu, check_port, memory_needs
 
 
 def take_over(ports: list[PhysicalPort]) -> list[PhysicalPort]:
     """The same ports, ready: with what the topology left out, such as the MAC, filled in."""
     for port in ports:
         check_port(port, ports)
+        check_iommu(port, ports)
     for need in memory_needs(ports):
         _reserve_hugepages(need)
     vfs: dict[str, PhysicalPort] = {}

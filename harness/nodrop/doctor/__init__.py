@@ -1,0 +1,54 @@
+"""Checks a test bed before a run, and changes nothing on it."""
+
+from collections.abc import Iterator
+
+from nodrop.doctor.findings import Finding, problem
+from nodrop.doctor.links import check_links
+from nodrop.doctor.nics import check_hugepages, check_pcie, check_ports
+from nodrop.doctor.nodes import check_cores, check_root, check_software
+from nodrop.errors import InputError, LabFault
+from nodrop.procedures.batch import Batch
+from nodrop.progress import Progress
+from nodrop.testbed.lab import Lab, lock_machines
+from nodrop.testbed.ports import find_port, physical_ends
+
+
+def examine(batch: Batch, progress: Progress) -> list[Finding]:
+    """Is the test bed fit for this batch's first case?"""
+    topology = batch.topology
+    if topology.simulated:
+        return [Finding(topology.name, "hosts", "ok", "It is simulated, and needs none")]
+    findings: list[Finding] = []
+    try:
+        # Locked, because measuring jitter would spoil somebody else's run.
+        with lock_machines(topology, batch.settings.wait_s, progress) as machines:
+            lab = Lab(topology, machines)
+            findings.extend(_check_hosts(lab, batch))
+            is_fit = all(finding.level != "problem" for finding in findings)
+            findings.extend(check_links(lab, batch, is_fit))
+    except LabFault as fault:
+        findings.append(problem(topology.name, "hosts", fault))
+    return findings
+
+
+def _check_hosts(lab: Lab, batch: Batch) -> Iterator[Finding]:
+    path, case = lab.topology.path(), batch.cases[0]
+    for hop in path:
+        yield check_software(hop, lab.machines[hop.name], case)
+        if physical_ends([hop]):
+            yield check_root(hop, lab.machines[hop.name])
+    for hop, name in physical_ends(path):
+        try:
+            lab.ports.append(find_port(hop, name, lab.machines[hop.name]))
+        except LabFault as fault:
+            yield problem(f"{hop.name}.{name}", "port", fault)
+    try:
+        grants = lab.plan_cores(case, share=False)
+    except InputError as error:
+        yield problem(lab.topology.name, "cores", error)
+    else:
+        for hop in path:
+            yield from check_cores(lab, hop, grants[hop.name])
+    yield from check_hugepages(lab)
+    yield from check_ports(lab.ports)
+    yield from check_pcie(lab.ports)

@@ -1,0 +1,33 @@
+"""What one check found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from nodrop.errors import InputError, LabFault
+
+Level = Literal["ok", "skipped", "warning", "problem"]
+"""A problem stops a run. A warning lowers its numbers, or the trust in them."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    """A node, a port or a link."""
+    check: str
+    level: Level
+    text: str
+    """Unless all is well, it also says what to do."""
+
+
+def attempt(subject: str, check: str, work: Callable[[], object], if_well: str) -> Finding:
+    """For a check that a run makes too: what would stop the run is the finding."""
+    try:
+        work()
+    except (InputError, LabFault) as error:
+        return problem(subject, check, error)
+    return Finding(subject, check, "ok", if_well)
+
+
+def problem(subject: str, check: str, error: Exception) -> Finding:
+    return Finding(subject, check, "problem", str(error).removeprefix(f"{subject}: "))

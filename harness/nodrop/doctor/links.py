@@ -1,0 +1,135 @@
+"""A probe across each link, in whichever way needs no change to the hosts."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from nodrop.doctor.findings import Finding, problem
+from nodrop.errors import InputError, LabFault
+from nodrop.hosts.leash import Leashed
+from nodrop.hosts.machine import Machine
+from nodrop.procedures.batch import Batch
+from nodrop.procedures.preparation import probe_links
+from nodrop.procedures.session import Session
+from nodrop.progress import Progress
+from nodrop.testbed.lab import Lab
+from nodrop.testbed.ports import PhysicalPort, memory_needs
+
+_ROUNDS = 3
+_ROUND_S = 0.1
+_BY_A_RUN = "`nodrop measure trial --load 1kpps` probes it with the ports taken over"
+
+
+def check_links(lab: Lab, batch: Batch, is_fit: bool) -> Iterator[Finding]:
+    is_ready = not any(
+        port.nic.interface or port.needs_binding or port.config.vf for port in lab.ports
+    ) and all(
+        need.machine.survey().free_hugepages_mb(need.numa) >= need.needed_mb
+        for need in memory_needs(lab.ports)
+    )
+    links = dict.fromkeys(
+        hop.node.ports[name].link for hop in lab.topology.path() for name in hop.ports
+    )
+    subject = f"link {', '.join(links)}"
+    if not is_ready:
+        yield from _probe_by_the_kernel(lab, list(links))
+    elif is_fit:
+        yield _probe_by_the_tester(lab, batch, subject)
+    else:
+        yield Finding(subject, "probe", "skipped", "Mend the problems above first")
+
+
+def _probe_by_the_tester(lab: Lab, batch: Batch, subject: str) -> Finding:
+    case = batch.cases[0]
+    try:
+        with lab.start(case) as bed:
+            result = case.empty_result(batch.settings.test, quick=True)
+            probe = probe_links(Session(bed, batch.settings, result, lambda _: None, Progress()))
+    except (InputError, LabFault) as error:
+        return problem(subject, "probe", error)
+    counts = ", ".join(f"{d.received} of {d.sent} {d.direction}" for d in probe.directions)
+    text = f"Frames that returned through {case.dut.label}: {counts}"
+    if probe.lost:
+        return Finding(subject, "probe", "warning", f"{text}. Check the cables and the optics")
+    return Finding(subject, "probe", "ok", text)
+
+
+def _probe_by_the_kernel(lab: Lab, links: list[str]) -> Iterator[Finding]:
+    ends: defaultdict[str, list[PhysicalPort]] = defaultdict(list)
+    for port in lab.ports:
+        ends[port.config.link].append(port)
+    try:
+        heard = _who_hears_whom([port for port in lab.ports if not _why_no_probe(port)])
+    except LabFault as fault:
+        yield problem(f"link {', '.join(links)}", "probe", fault)
+        return
+    is_external = len(lab.machines) == 1 and len(links) == 2
+    for link in links:
+        yield _judge_link(link, ends[link], heard, is_external)
+
+
+def _why_no_probe(port: PhysicalPort) -> str | None:
+    interface = port.nic.interface
+    if not interface:
+        return f"The kernel cannot send on {port}. {_BY_A_RUN}"
+    if port.nic.uses.keys() - {"route"}:
+        return f"Its host needs {port}. Choose another port"
+    if not interface.up:
+        return f"{port} is down. To have it probed, run: sudo ip link set {interface.name} up"
+    return None
+
+
+def _who_hears_whom(ports: list[PhysicalPort]) -> dict[str, set[str]]:
+    names = {secrets.token_hex(8): port for port in ports}
+    heard: dict[str, set[str]] = {str(port): set() for port in ports}
+    with ExitStack() as stack:
+        probes: dict[Machine, Leashed] = {}
+        for token, port in names.items():
+            host, interface = port.machine.host, port.nic.interface
+            if port.machine not in probes:
+                probes[port.machine] = Leashed(
+                    host, "the probe", host.as_root(host.onhost("probe"))
+                )
+                stack.callback(probes[port.machine].close)
+            probes[port.machine].request(
+                "listen", token=token, interface=interface and interface.name
+            )
+        for _ in range(_ROUNDS):
+            for probe in probes.values():
+                probe.request("send")
+            time.sleep(_ROUND_S)
+        for probe in probes.values():
+            for token, tokens in probe.request("heard").items():
+                heard[str(names[token])] = {str(names[t]) for t in tokens if t in names}
+    return heard
+
+
+def _judge_link(
+    link: str, ends: list[PhysicalPort], heard: dict[str, set[str]], is_external: bool
+) -> Finding:
+    finding = partial(Finding, f"link {link}", "probe")
+    if len(ends) < (1 if is_external else 2):
+        return finding("skipped", f"The kernel cannot send on it. {_BY_A_RUN}")
+    if reason := next(filter(None, map(_why_no_probe, ends)), None):
+        return finding("skipped", reason)
+    if dark := [str(p) for p in ends if p.nic.interface and not p.nic.interface.carrier]:
+        return finding("problem", f"No carrier at {' and '.join(dark)}. Check the cable and optics")
+    if is_external:
+        if heard[str(ends[0])]:
+            return finding("ok", f"A frame reached {ends[0]} through the DUT")
+        return finding(
+            "skipped", f"It has a carrier, but a router passes no broadcast. {_BY_A_RUN}"
+        )
+    for source, sink in (map(str, ends), map(str, ends[::-1])):
+        if source in heard[sink]:
+            continue
+        if others := [name for name in heard if source in heard[name]]:
+            text = f"{source} is cabled to {' and '.join(others)}, not to {sink}"
+            return finding("problem", f"{text}. Swap the cables, or their links in the topology")
+        return finding(
+            "problem", f"No frame from {source} reached {sink}. Check where the cable goes"
+        )
+    return finding("ok", f"Frames pass both ways between {ends[0]} and {ends[1]}")

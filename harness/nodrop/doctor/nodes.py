@@ -1,0 +1,109 @@
+"""Checks of a node's software and of the cores that it would get."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from nodrop.config.topology import Hop
+from nodrop.doctor.findings import Finding, attempt, problem
+from nodrop.duts.forwarder import Forwarder
+from nodrop.errors import LabFault
+from nodrop.hosts.build import find_build_tools
+from nodrop.hosts.machine import Machine
+from nodrop.testbed.case import Case
+from nodrop.testbed.cores import Grant
+from nodrop.testbed.lab import Lab
+from nodrop_results.wording import format_ratio
+
+_JITTER_S = 1
+# A ring of 2048 descriptors fills in about this time at the line rate of 10 GbE.
+_HARMLESS_STALL_S = 140e-6
+_OLDEST_DPDK = (22, 11)
+
+
+def check_software(hop: Hop, machine: Machine, case: Case) -> Finding:
+    if hop.node.driver == "trex":
+        return _check_trex(hop, machine)
+    finding = partial(Finding, hop.name, "DPDK")
+    try:
+        find_build_tools(machine)
+    except LabFault as fault:
+        if hop.node.role == "sut" and not issubclass(case.dut.kind, Forwarder):
+            return finding("warning", f"Only nodrop's own DUTs need this: {fault}")
+        return problem(hop.name, "DPDK", fault)
+    version = machine.host.run(["pkg-config", "--modversion", "libdpdk"]).stdout.strip()
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_DPDK:
+        return finding("problem", f"{version} is too old. Install 22.11 or later")
+    return finding("ok", f"{version} on {machine.host.name}, with the tools to build on it")
+
+
+def _check_trex(hop: Hop, machine: Machine) -> Finding:
+    folder = hop.node.trex_dir
+    client = f"{folder}/automation/trex_control_plane"
+    if folder and machine.host.run(["test", "-d", client], check=False).status == 0:
+        return Finding(hop.name, "TRex", "ok", f"In {folder} on {machine.host.name}")
+    text = f"{machine.host.name} has no {client}" if folder else "The node has no trex_dir"
+    return Finding(hop.name, "TRex", "problem", f"{text}. Set trex_dir to where TRex is unpacked")
+
+
+def check_root(hop: Hop, machine: Machine) -> Finding:
+    return attempt(hop.name, "root", lambda: machine.host.as_root([]), "Available for its ports")
+
+
+def _listed(cpus: list[int] | tuple[int, ...]) -> str:
+    return ",".join(map(str, sorted(set(cpus))))
+
+
+def check_cores(lab: Lab, hop: Hop, grant: Grant) -> Iterator[Finding]:
+    machine = lab.machines[hop.name]
+    inventory = machine.inventory
+    cpus = [cpu for cpu in inventory.cpus if cpu.number in grant.cpus]
+    finding = partial(Finding, hop.name)
+
+    if grant.shares_cores:
+        text = "shares a core with another node. Give each whole cores of its own, with `cores`"
+        yield finding("cores", "warning", f"CPU {_listed(grant.cpus)} {text}")
+    if numas := {p.nic.numa for p in lab.ports_of(hop.name) if p.nic.numa is not None}:
+        where = f"NUMA node {' and '.join(map(str, sorted(numas)))}"
+        if len(numas) > 1:
+            yield finding("NUMA", "warning", f"Its ports are on {where}. Use ports of one node")
+        elif away := [cpu.number for cpu in cpus if cpu.numa not in numas]:
+            near = _listed([cpu.number for cpu in inventory.cpus if cpu.numa in numas])
+            text = f"CPU {_listed(away)} is not on {where}, as its ports are"
+            yield finding("NUMA", "warning", f"{text}. Choose `cores` from {near}")
+        else:
+            yield finding("NUMA", "ok", f"Its ports and workers are on {where}")
+
+    if busy := [cpu.number for cpu in cpus if cpu.number not in inventory.isolated_cpus]:
+        text = f"Other work may run on CPU {_listed(busy)}"
+        if 0 in busy:
+            advice = "The kernel needs CPU 0: for steady numbers, use a machine with more cores"
+        else:
+            listed = _listed([*busy, *inventory.isolated_cpus])
+            advice = f"Boot with isolcpus={listed} nohz_full={listed} rcu_nocbs={listed}"
+        yield finding("isolation", "warning", f"{text}. {advice}")
+    else:
+        yield finding("isolation", "ok", f"CPU {_listed(grant.cpus)} is isolated")
+
+    if slow := [cpu for cpu in cpus if cpu.governor not in ("", "performance")]:
+        listed = _listed([cpu.number for cpu in slow])
+        advice = f"Run: sudo cpupower -c {listed} frequency-set -g performance"
+        yield finding("governor", "warning", f"CPU {listed} is on {slow[0].governor}. {advice}")
+    else:
+        yield finding("governor", "ok", cpus[0].governor or "The kernel does not set the frequency")
+
+    yield _check_jitter(hop, machine, grant.cpus[0])
+
+
+def _check_jitter(hop: Hop, machine: Machine, cpu: int) -> Finding:
+    jitter = machine.measure_jitter(cpu, _JITTER_S)
+    if jitter.longest_stall_s <= _HARMLESS_STALL_S:
+        text = f"CPU {cpu} had no stall of over {_HARMLESS_STALL_S * 1e6:.0f} us in {_JITTER_S} s"
+        return Finding(hop.name, "jitter", "ok", text)
+    return Finding(
+        hop.name,
+        "jitter",
+        "warning",
+        f"CPU {cpu} stalls {jitter.stalls_per_s:.0f} times a second, for up to "
+        f"{jitter.longest_stall_s * 1e3:.3g} ms and {format_ratio(jitter.stalled_share)} of the "
+        "time. Keep other work and interrupts off it, or trust PDR and MRR over NDR",
+    )
