@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from nodrop_results.run import Environment, Mrr, Result, Run
+from nodrop_results.run import Environment, Latency, Mrr, Result, Run, Throughput
 
 LEVEL_PPS = 10e6
 NOISE = 0.01
@@ -12,9 +12,24 @@ def noisy(rng, shape):
     return LEVEL_PPS * rng.normal(1, NOISE, shape)
 
 
-def result(test, pps, trials=()):
+def result(test, pps):
     mrr = Mrr(pps=pps, limited_by="dut")
-    return Result(test="mrr", name=f"test-{test}", frame_size=64, mrr=mrr, trials=trials)
+    return Result(test="mrr", name=f"test-{test}", frame_size=64, mrr=mrr)
+
+
+def search_result(test, pps):
+    """What `measure ndrpdr` gives: three rates, and latency at four loads."""
+    rate = Throughput(pps=pps, limited_by="dut")
+    latency = [
+        Latency(
+            direction="west-east",
+            load_pps=pps * percent / 100,
+            percent_of_pdr=percent,
+            percentiles_us={"50": 2e8 / pps, "99": 4e8 / pps},
+        )
+        for percent in (0, 10, 50, 90)
+    ]
+    return result(test, pps).model_copy(update={"ndr": rate, "pdr": rate, "latency": latency})
 
 
 def run(results, night=0):

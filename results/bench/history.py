@@ -1,5 +1,6 @@
 """What one more night costs `nodrop trend`, with 200 tests and up to 1,000 nights."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import jumpavg
 import numpy as np
-from _made_up import noisy, result, run, verdict
+from _made_up import noisy, result, run, search_result, verdict
 
 TESTS = 200
 NIGHTS = (250, 500, 1000)
@@ -26,11 +27,14 @@ def made_up_history():
     return values
 
 
-def store(folder, values, nights):
+def store(folder, values, nights, args):
+    make = search_result if args.ndrpdr else result
     for night in nights:
-        made = run([result(test, pps) for test, pps in enumerate(values[night])], night)
-        (folder / made.id).mkdir()
-        (folder / made.id / "run.json").write_text(made.model_dump_json())
+        results = [make(test, pps) for test, pps in enumerate(values[night].tolist())]
+        for number, batch in enumerate(zip(results) if args.run_per_test else [results]):
+            place = folder / f"{night}-{number}"
+            place.mkdir()
+            (place / "run.json").write_text(run(batch, night).model_dump_json(exclude_none=True))
 
 
 def trend(folder):
@@ -44,22 +48,27 @@ def trend(folder):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ndrpdr", action="store_true", help="five series a test, not one")
+    parser.add_argument("--run-per-test", action="store_true", help="as suites store them")
+    args = parser.parse_args()
     values = made_up_history()
+    series = TESTS * (5 if args.ndrpdr else 1)
     costs = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for stored, nights in zip((0, *NIGHTS), NIGHTS, strict=False):
-            store(folder, values, range(stored, nights - 1))
+            store(folder, values, range(stored, nights - 1), args)
             trend(folder)
-            store(folder, values, [nights - 1])
+            store(folder, values, [nights - 1], args)
             seconds, cpu_s, megabytes = trend(folder)
             costs.append(cpu_s)
             began = time.process_time()
             jumpavg.classify(values[:nights, 1].tolist())
-            their_s = (time.process_time() - began) * TESTS
+            their_s = (time.process_time() - began) * series
             print(
                 f"night {nights:5,}: {seconds:4.1f} s ({cpu_s:4.1f} s of CPU), {megabytes:3.0f} MB;"
-                f" jumpavg, from one series x {TESTS}: {their_s:,.0f} s of CPU",
+                f" jumpavg, from one series x {series}: {their_s:,.0f} s of CPU",
                 flush=True,
             )
     growth, data = costs[-1] / costs[0], NIGHTS[-1] / NIGHTS[0]

@@ -22,7 +22,7 @@ from nodrop_results.metrics import (
     median_sample,
     samples,
 )
-from nodrop_results.run import Run
+from nodrop_results.run import Result, Run
 from nodrop_results.store import RunError, load_run
 
 _VERSION = 1  # raise it when the tables, or the points that a run gives, change
@@ -171,6 +171,14 @@ def _stamp(document: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
+def _with_one_latency_load(result: Result) -> Result:
+    """The one nearest half of PDR. All four move together, and each series adds false alarms."""
+    percents = [each.percent_of_pdr for each in result.latency if each.percent_of_pdr is not None]
+    kept = (None, min(percents, key=lambda percent: abs(percent - 50), default=None))
+    latency = [each for each in result.latency if each.percent_of_pdr in kept]
+    return result.model_copy(update={"latency": latency})
+
+
 def _points(run: Run) -> dict[SeriesKey, Sample]:
     """One point a series: the repeats of one night share too much to count as several."""
     place = (facts.test_bed_title(run.environment), run.labels.get("branch", ""))
@@ -178,6 +186,6 @@ def _points(run: Run) -> dict[SeriesKey, Sample]:
     for result in run.results:
         test = TestKey.of(result)
         failure = [(WHOLE_TEST, Sample(None, "dut"))] if result.fault else []
-        for metric, sample in failure or samples(result):
+        for metric, sample in failure or samples(_with_one_latency_load(result)):
             repeats[SeriesKey(*place, result.dut, test, metric)].append(sample)
     return {key: median_sample(each) for key, each in repeats.items()}

@@ -5,7 +5,7 @@ import statistics
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from nodrop_results import facts
 from nodrop_results.changes import Change, Level, analyse
@@ -36,8 +36,7 @@ class Series:
         """What limited most points of the level that begins at `start`."""
         ends = (level.start for level in self.levels if level.start > start)
         span = slice(start, next(ends, len(self.values)))
-        pairs = zip(self.values[span], self.limits[span], strict=True)
-        return statistics.mode(limit for value, limit in pairs if value)
+        return statistics.mode(compress(self.limits[span], self.values[span]))
 
     def change_over(self, days: float) -> float:
         """What the DUT's changes add up to, in the `days` up to the last run."""

@@ -110,7 +110,7 @@ def _figure(group: Group, streams: _Streams) -> Figure | None:
         "xaxis": plots.axis(
             "percentile", tickvals=[_nines(tick) for tick in ticks], ticktext=list(map(str, ticks))
         ),
-        "yaxis": plots.axis("µs", type="log", minorloglabels="complete", exponentformat="none"),
+        "yaxis": plots.axis("µs", type="log", minorloglabels="complete", tickformat=",~r"),
         "showlegend": True,
     }
     styles = [f"{s}: {d}" for s, d in zip(("solid", "dotted"), directions, strict=False)]

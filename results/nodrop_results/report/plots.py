@@ -81,7 +81,7 @@ def plots_of(groups: Iterable[Group], **varying: Any) -> Iterator[Plot]:
 
     One DUT has all its metrics in one plot. Several have a plot for each, and keep their colours.
     """
-    families = gather(groups, lambda group: group.test._replace(name="", test="", **varying))
+    families = gather(groups, lambda group: group.test._replace(name="", **varying))
     for family in families.values():
         members = [(group, metric) for group in family for metric in group.rates]
         if len({group.variant for group, _ in members}) > 1:

@@ -67,7 +67,7 @@ def _cost_cells(group: Group) -> Iterator[list[Cell | str]]:
     if cycles := group.median_of(lambda result: result.cycles_per_frame):
         busy = group.median_of(lambda result: result.busy_share)
         detail = "" if busy is None else f"workers busy {busy:.0%} of the time"
-        yield ["cycles a frame", Cell(f"{cycles:,.1f}", detail), "", "", ""]
+        yield ["cycles", Cell(f"{cycles:,.1f} a frame", detail), "", "", ""]
 
 
 def _limit_cell(limit: Limit, evidence: str) -> Cell:
