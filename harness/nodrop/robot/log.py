@@ -9,7 +9,7 @@ from robot.api import logger
 from nodrop.progress import Progress
 from nodrop_results import Result, Run
 from nodrop_results.report import build_page
-from nodrop_results.report.blocks import Row, Table
+from nodrop_results.report.blocks import Row, Section, Table
 from nodrop_results.run import Timing
 from nodrop_results.wording import (
     FIGURES,
@@ -20,9 +20,10 @@ from nodrop_results.wording import (
     rate_name,
 )
 
-_TABLE = Environment(autoescape=True).from_string(
+_SECTION = Environment(autoescape=True).from_string(
+    "<b>{{ section.title }}.</b> {{ section.lead }}{% for table in section.tables %}"
     '<table border="1" cellpadding="3" style="border-collapse: collapse; white-space: normal">'
-    '<caption style="text-align: left"><b>{{ table.title or title }}</b></caption>'
+    '<caption style="text-align: left"><b>{{ table.title }}</b></caption>'
     "<tr>{% for column in table.columns %}<th>{{ column }}</th>{% endfor %}</tr>"
     "{% for row in table.rows %}<tr>"
     '{% if row.text is defined %}<td colspan="{{ table.columns|length }}">{{ row.text }}</td>'
@@ -30,7 +31,7 @@ _TABLE = Environment(autoescape=True).from_string(
     '<td{% if loop.index0 in table.numbers %} align="right"{% endif %}>'
     "{% if cell is string %}{{ cell }}"
     "{% else %}{{ cell.text }}<br><small>{{ cell.detail }}</small>{% endif %}"
-    "</td>{% endfor %}{% endif %}</tr>{% endfor %}</table>"
+    "</td>{% endfor %}{% endif %}</tr>{% endfor %}</table>{% endfor %}"
 )
 
 
@@ -46,10 +47,10 @@ def log_run(run: Run) -> None:
     page = build_page([run])
     for notice in page.notices:
         logger.info(notice)
-    tables = [(section.title, table) for section in page.sections for table in section.tables]
-    tables += [(f"Trials of {each.name}, {each.dut}", _trials(each)) for each in run.results]
-    for title, table in tables:
-        logger.info(_TABLE.render(title=title, table=table), html=True)
+    trials = Section("Trials", "", tables=[_trials(result) for result in run.results])
+    for section in (*page.sections, trials):
+        if section.tables:
+            logger.info(_SECTION.render(section=section), html=True)
 
 
 def _trials(result: Result) -> Table:
@@ -67,7 +68,7 @@ def _trials(result: Result) -> Table:
         for trial in result.trials
     ]
     columns = ["Purpose", "Load", "Offered", "Duration", "Sent", "Lost", "Loss ratio", "Void"]
-    return Table(columns, rows, (1, 2, 3, 4, 5, 6))
+    return Table(columns, rows, (1, 2, 3, 4, 5, 6), f"{result.name}, {result.dut}")
 
 
 def _figures(result: Result) -> Iterator[str]:

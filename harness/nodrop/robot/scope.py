@@ -23,7 +23,7 @@ def _measure_on(options: Options, test: str, given: dict[str, object], bed: api.
         run = bed.measure(test, out=options.out, **options.flags(bed.topology, given))
         log_run(run)
         if fault := next((result.fault for result in run.results if result.fault), None):
-            raise LabFault(fault.message)
+            raise (CannotRun if fault.not_installed else LabFault)(fault.message)
     except LabFault as error:
         Beds(options).examine(bed)
         raise LabFault(f"on {bed.name}, {error}") from error

@@ -1,0 +1,74 @@
+"""The suites that ship with nodrop, and the one in the manual."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from robot.api import TestSuiteBuilder as Builder
+from robot.run import run
+
+from nodrop.config.settings import parse_settings
+from nodrop.procedures.batch import plan_batch
+from nodrop.robot.execution import bundled_suites
+from nodrop_results import load_runs
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_smoke_passes_on_real_frames(cli, cases_in, tmp_path):
+    cli("suite", "smoke")
+    cases = cases_in(tmp_path / "nodrop-runs/robot/output.xml").values()
+    runs = load_runs([tmp_path / "nodrop-runs"])
+    assert len(runs) == len(cases) == 3
+    assert not any(run.environment.simulated for run in runs)
+
+
+def test_every_suite_passes_a_dry_run():
+    printed = io.StringIO()
+    outputs = dict.fromkeys(("output", "log", "report"))
+    failed = run(ROOT / "suites", dryrun=True, stdout=printed, stderr=printed, **outputs)
+    assert not failed, printed.getvalue()
+    assert "[ ERROR ]" not in printed.getvalue()
+
+
+def test_every_case_has_sound_arguments(run_suite):
+    assert {name.lower() for name in re.findall(r"^\w+", run_suite("--list"), re.M)} >= set(
+        bundled_suites()
+    )
+
+
+def test_a_row_has_the_name_of_its_result():
+    rows = [case for case in Builder().build(ROOT / "suites").all_tests if case.template]
+    rows = [case for case in rows if case.body[0].args[0].startswith("mode=")]
+    assert len(rows) > 50
+    for case in rows:
+        options, profile, size, cores = case.body[0].args
+        flags = {"dut": f"forwarder:{options}", "profile": profile, "frame_size": size}
+        (planned,) = plan_batch(parse_settings({"test": "mrr", "cores": cores, **flags})).cases
+        assert planned.empty_result(case.name.split("-")[-1], quick=False).name == case.name
+
+
+def test_the_manuals_suite_works_with_the_installed_package(cases_in, tmp_path):
+    site, work = tmp_path / "site", tmp_path / "work"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    subprocess.run([*pip, "--target", site, ROOT], check=True)
+    manual = (ROOT / "docs/suites.md").read_text()
+    work.mkdir()
+    (work / "router.robot").write_text(re.search(r"```robotframework\n(.*?)```", manual, re.S)[1])
+
+    def installed(*command):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output(command, cwd=work, env=environment, text=True)
+
+    installed(site / "bin/nodrop", "suite", "router.robot", "smoke", "--topology", "simulated")
+    cases = cases_in(work / "nodrop-runs/robot/output.xml").values()
+    assert all(case.passed for case in cases)
+    assert {case.source for case in cases} == {
+        work / "router.robot",
+        site / "nodrop/data/suites/smoke.robot",
+    }
+    plain = installed(sys.executable, "-m", "robot", "-v", "TOPOLOGY:simulated", "router.robot")
+    assert "2 tests, 2 passed" in plain
