@@ -1,17 +1,17 @@
 """PLRsearch: the load at which the mean loss ratio is a small target, from a long soak."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 
-import numpy as np
-
-from nodrop_search.fitting import ln_erf, ln_stretch, softplus
+from nodrop_search.estimator import Estimator
 from nodrop_search.ledger import Irregular
 from nodrop_search.numeric import require_not_negative, require_positive, require_ratio
-from nodrop_search.posterior import posterior
 from nodrop_search.trial import Limits, Measure, Trial
 
 PROBABILITY = 0.95
+# A load may be this far above the most that the tester has offered, in case that was a stall.
+_HEADROOM = 1.06
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,9 @@ class SoakResult:
     probability: float
     """The posterior probability that the critical load lies between the two bounds."""
     model_fits: bool
+    """False where the trials contradict the loss models, or are too few to test them."""
     reason: Irregular | None
+    """Set where the critical load lies outside the loads that could be offered."""
     estimates_pps: tuple[float, ...] = field(repr=False)
     """The estimate after each trial."""
     trials: tuple[Trial, ...] = field(repr=False)
@@ -40,49 +42,59 @@ def plrsearch(
     shortfall_tolerance: float = 0.05,
     on_progress: Callable[[SoakResult], None] | None = None,
 ) -> SoakResult:
+    """Run ever longer trials until their effective durations add up to `duration_s`."""
     require_ratio(target_loss_ratio=target_loss_ratio)
     require_positive(
         target_loss_ratio=target_loss_ratio, duration_s=duration_s, first_trial_s=first_trial_s
     )
     require_not_negative(trial_step_s=trial_step_s)
     limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
+    estimator = Estimator(target_loss_ratio, limits)
     trials: list[Trial] = []
-    estimates: list[float] = []
-    load_pps = (min_load_pps + max_load_pps) / 2
+    estimates_pps: list[float] = []
     while True:
-        trial = limits.run(measure, load_pps, first_trial_s + trial_step_s * len(trials))
-        trials.append(trial)
-        fits = [posterior(f, trials, target_loss_ratio, limits) for f in (ln_stretch, ln_erf)]
-        lower, estimate, upper = np.quantile(
-            np.concatenate([fit.critical_pps for fit in fits]),
-            [(1 - PROBABILITY) / 2, 0.5, (1 + PROBABILITY) / 2],
-            weights=np.concatenate([fit.weights for fit in fits]),
-            method="inverted_cdf",
-        ).tolist()
-        top = max(t.offered_pps for t in trials)
-        reason = None
-        if estimate >= 0.999 * max_load_pps:
-            reason = Irregular.max_load_passes
-        elif estimate >= top and not all(t.counted for t in trials):
-            reason = Irregular.tester_ceiling
-        elif estimate <= 1.001 * min_load_pps:
-            reason = Irregular.min_load_fails
-        lost = np.array([t.result.lost for t in trials])
-        model_fits = any((lost * softplus(-fit.ln_mean_lost)).max() < 10 for fit in fits)
-        estimates.append(min(estimate, top))
+        load_pps = limits.clamp(_next_load_pps(trials, estimator, limits))
+        trials.append(limits.run(measure, load_pps, first_trial_s + trial_step_s * len(trials)))
+        estimator.add(trials[-1])
+        top_pps = max(trial.offered_pps for trial in trials)
+        lower_pps, estimate_pps, upper_pps = (
+            min(estimator.quantile_pps(share), top_pps)
+            for share in ((1 - PROBABILITY) / 2, 0.5, (1 + PROBABILITY) / 2)
+        )
+        estimates_pps.append(estimate_pps)
         result = SoakResult(
-            estimates[-1],
-            min(lower, top),
-            min(upper, top),
+            estimate_pps,
+            lower_pps,
+            upper_pps,
             PROBABILITY,
-            model_fits,
-            reason,
-            tuple(estimates),
+            estimator.model_fits,
+            _reason(estimate_pps, top_pps, limits),
+            tuple(estimates_pps),
             tuple(trials),
         )
         if on_progress:
             on_progress(result)
-        if sum(t.effective_s for t in trials) >= duration_s:
+        if sum(trial.effective_s for trial in trials) >= duration_s:
             return result
-        early = max_load_pps if len(trials) == 1 else trial.forwarded_pps
-        load_pps = limits.clamp(early if len(trials) < 4 else estimate)
+
+
+def _next_load_pps(trials: Sequence[Trial], estimator: Estimator, limits: Limits) -> float:
+    if len(trials) < 2:
+        return limits.max_load_pps if trials else (limits.min_load_pps + limits.max_load_pps) / 2
+    if len(trials) < 4:
+        rate_pps = trials[-1].forwarded_pps / (1 - estimator.target_loss_ratio)
+    else:
+        # Lossless trials say little, so each further one moves the load up the posterior.
+        lossless = next((n for n, trial in enumerate(trials[:-6:-1]) if trial.result.lost), 5)
+        rate_pps = estimator.quantile_pps(1 - 0.5 ** (1 + lossless))
+    # A tester that is steadily a little short is asked for that much more.
+    share = median([t.offered_pps / t.load_pps for t in trials[-9:] if t.counted] or [1])
+    return min(rate_pps / share, _HEADROOM * max(trial.offered_pps for trial in trials))
+
+
+def _reason(estimate_pps: float, top_pps: float, limits: Limits) -> Irregular | None:
+    if estimate_pps >= top_pps and top_pps < limits.max_load_pps * (1 - limits.shortfall_tolerance):
+        return Irregular.tester_ceiling
+    if estimate_pps >= min(top_pps, limits.max_load_pps) > limits.min_load_pps:
+        return Irregular.max_load_passes
+    return Irregular.min_load_fails if estimate_pps <= limits.min_load_pps else None
