@@ -26,13 +26,14 @@ def main() -> None:
         sys.exit(f"there is no TRex client in {client_folder}: check trex_dir")
     sys.path.insert(0, str(client_folder))
     try:
+        from .trex_stateful import StatefulSession
         from .trex_stateless import StatelessSession
     except Exception as error:
         sys.exit(
             f"Python {platform.python_version()} cannot import TRex's client ({error}): "
             "name an older one with `trex: {python: ...}`"
         )
-    session = StatelessSession(leash)
+    session = (StatefulSession if sys.argv[2] == "stateful" else StatelessSession)(leash)
     try:
         leash.serve({"is_listening": is_listening, **session.commands()})
     finally:

@@ -10,10 +10,11 @@ from nodrop.errors import InputError
 from nodrop.hosts.leash import Message
 from nodrop.testers.base import Counts, Tester, TrialPlan
 from nodrop.testers.trex_connection import TrexConnection
-from nodrop.testers.trex_counts import Report
+from nodrop.testers.trex_counts import Report, port_change
 from nodrop.testers.trex_fields import breaks_udp_checksum, check_fields
 from nodrop.testers.trex_own import OwnStreamMaker, is_timed, stream_size
 from nodrop.testers.trex_server import has_nic, is_low_end
+from nodrop.testers.trex_stateful import StatefulTrexTester
 from nodrop.testers.trex_streams import (
     StreamMaker,
     with_room_for_timestamps,
@@ -31,7 +32,7 @@ def _sizes(traffic: Traffic) -> list[int]:
 class TrexTester(TrexConnection):
     @classmethod
     def for_profile(cls, profile: Profile) -> type[Tester]:
-        return super().for_profile(profile) if profile.transactions else cls
+        return StatefulTrexTester if profile.transactions else cls
 
     def load(self, traffic: Traffic) -> None:
         self._traffic = traffic
@@ -112,9 +113,9 @@ class TrexTester(TrexConnection):
         return report.counts(self._plan)
 
     def _check_mean_size(self, report: Report) -> None:
-        frames, stated = report.port_change("opackets"), fmean(_sizes(self._traffic))
+        frames, stated = port_change(report.message, "opackets"), fmean(_sizes(self._traffic))
         if frames >= _FRAMES_FOR_A_MEAN:
-            mean = report.port_change("obytes") / frames
+            mean = port_change(report.message, "obytes") / frames
             if abs(mean / stated - 1) > _SIZE_TOLERANCE:
                 raise InputError(
                     f"the frames of {self._traffic.profile.name} average {mean:.0f} B, not "

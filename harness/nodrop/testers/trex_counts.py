@@ -19,6 +19,15 @@ _ENOUGH_FRAMES = 1000
 _SHORT_SHARE = 0.9
 
 
+def port_change(report: Message, key: str, side: int | None = None) -> int:
+    before, after = (report[moment]["ports"] for moment in ("before", "after"))
+    return sum(after[i][key] - before[i][key] for i in (0, 1) if side in (None, i))
+
+
+def counter_change(report: Message, key: str) -> int:
+    return int(report["after"][key] - report["before"][key])
+
+
 def _due_s(plan: TrialPlan, count: int) -> float:
     """When the plan has sent so many."""
     due_s = 0.0
@@ -70,13 +79,6 @@ class Report:
     smallest_size: int
     """Of the frames that come back."""
 
-    def port_change(self, key: str, side: int | None = None) -> int:
-        before, after = (self.message[moment]["ports"] for moment in ("before", "after"))
-        return sum(after[i][key] - before[i][key] for i in (0, 1) if side in (None, i))
-
-    def _change(self, key: str) -> int:
-        return int(self.message["after"][key] - self.message["before"][key])
-
     @cached_property
     def own_groups(self) -> Message:
         return {str(g.number): self.message["after"]["groups"][str(g.number)] for g in self.groups}
@@ -86,7 +88,7 @@ class Report:
 
     def _left(self, direction: Direction) -> int:
         """Frames that got out of the port, which may also have sent ARP of its own."""
-        frames = self.port_change("opackets", direction.tx_port)
+        frames = port_change(self.message, "opackets", direction.tx_port)
         return min(frames, sum(g["sent"] for g in self._of(direction))) if self.tagged else frames
 
     @cached_property
@@ -99,14 +101,14 @@ class Report:
             made = [sum(group["sent"] for group in self._of(d)) for d in self.directions]
             return [made[index] - frames for index, frames in enumerate(left)]
         # There is one counter for all ports, and each had the same load.
-        dropped = self._change("queue_drop")
+        dropped = counter_change(self.message, "queue_drop")
         even = shares(sum(left) + dropped, len(left))[0]
         first = min(dropped, max(0, even - left[0]))
         return [first, dropped - first][: len(left)]
 
     def _arrivals(self, direction: Direction, refused: int) -> Arrivals:
         groups = self._of(direction)
-        received = self.port_change("ipackets", direction.rx_port)
+        received = port_change(self.message, "ipackets", direction.rx_port)
         if self.tagged:
             received = sum(group["received"][direction.rx_port] for group in groups)
         return Arrivals(
@@ -118,9 +120,9 @@ class Report:
 
     def _damaged(self) -> int:
         if not self.tagged:
-            frames = min(self.port_change("ipackets"), self.port_change("opackets"))
+            frames = min(port_change(self.message, "ipackets"), port_change(self.message, "opackets"))
             least_bytes = frames * (self.smallest_size - FCS_BYTES) * _SHORT_SHARE
-            is_short = frames >= _ENOUGH_FRAMES and 0 <= self.port_change("ibytes") < least_bytes
+            is_short = frames >= _ENOUGH_FRAMES and 0 <= port_change(self.message, "ibytes") < least_bytes
             return frames if is_short else 0
         damaged = 0
         for group in self.groups:
@@ -149,16 +151,16 @@ class Report:
             directions=tuple(map(self._arrivals, self.directions, self._refused)),
             sending_s=sending_s(plan, self.message),
             refused=sum(self._refused),
-            missed=self.port_change("ierrors"),
+            missed=port_change(self.message, "ierrors"),
             late=late,
             duplicate=sum(group["duplicate"] for group in groups),
             reordered=sum(group["reordered"] for group in groups),
-            stray=max(0, self.port_change("ipackets") - ours) if self.tagged else 0,
+            stray=max(0, port_change(self.message, "ipackets") - ours) if self.tagged else 0,
             misdelivered=sum(
                 group["received"][d.tx_port] for d in self.directions for group in self._of(d)
             ),
             damaged=self._damaged(),
-            pause_frames=self._change("pause_frames"),
+            pause_frames=counter_change(self.message, "pause_frames"),
             drain_s=self.message["drain_s"],
             port_counters_only=not self.tagged,
         )
