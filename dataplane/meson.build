@@ -11,6 +11,7 @@ deps = [
 ]
 # On each target, so that it comes after the generic -march in DPDK's own flags.
 flags = ['-march=native', '-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API']
+options = {'dependencies': deps, 'c_args': flags, 'include_directories': include_directories('.')}
 
 common = files('common/control.c', 'common/ports.c', 'common/program.c')
 forwarder = files(
@@ -36,8 +37,8 @@ generator = files(
     'generator/wire.c',
 )
 
-executable('nodrop-fwd', common, forwarder, 'forwarder/main.c', dependencies: deps, c_args: flags)
-executable('nodrop-gen', common, generator, 'generator/main.c', dependencies: deps, c_args: flags)
+fwd = executable('nodrop-fwd', common, forwarder, 'forwarder/main.c', kwargs: options)
+gen = executable('nodrop-gen', common, generator, 'generator/main.c', kwargs: options)
 
 if get_option('tests')
     subdir('tests')

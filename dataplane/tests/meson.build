@@ -1,1 +1,19 @@
-executable('unit', 'unit.c', '../generator/window.c', include_directories: '..', dependencies: deps, c_args: flags)
+# Each test is one C file, linked with all of its program but main().
+forwarder_tests = []
+
+generator_tests = ['unit_window']
+
+foreach program, sources_and_tests : {
+    'fwd': [fwd.extract_objects(common, forwarder), forwarder_tests],
+    'gen': [gen.extract_objects(common, generator), generator_tests],
+}
+    foreach name : sources_and_tests[1]
+        executable(
+            name,
+            name + '.c',
+            objects: sources_and_tests[0],
+            link_args: name.startswith('fuzz_') ? ['-fsanitize=fuzzer'] : [],
+            kwargs: options,
+        )
+    endforeach
+endforeach

@@ -1,0 +1,60 @@
+/* The window, against a plain array of what has arrived. */
+#include <stdbool.h>
+
+#include "generator/window.h"
+#include "tests/check.h"
+
+#define FRAMES (3 * WINDOW_FRAMES)
+
+static struct window window;
+static bool arrived[FRAMES + 1000];
+
+static void look_back(uint64_t sequence)
+{
+    enum arrival arrival = window_look_back(&window, sequence);
+    if (window.next - sequence > WINDOW_FRAMES) {
+        CHECK(arrival == ARRIVED_TOO_LATE);
+    } else if (window.next - sequence <= WINDOW_FRAMES - 64) {
+        CHECK(arrival == (arrived[sequence] ? ARRIVED_AGAIN : ARRIVED_REORDERED));
+        arrived[sequence] = true;
+    }
+}
+
+static void agrees_with_an_array_over_several_rounds(void)
+{
+    srandom(1);
+    while (window.next < FRAMES) {
+        uint64_t first = window.next + random() % 700;
+        unsigned count = 1 + random() % 256;
+        window_advance(&window, first, count);
+        for (unsigned i = 0; i < count; i++)
+            arrived[first + i] = true;
+        look_back(random() % window.next);
+        look_back(first + count - 1 - random() % (first < 900 ? 1 : 900));
+    }
+}
+
+static void forgets_the_last_trial(void)
+{
+    window.next = 0;
+    window_advance(&window, 1000, 1);
+    for (unsigned sequence = 0; sequence < 1000; sequence++)
+        CHECK(window_look_back(&window, sequence) == ARRIVED_REORDERED);
+}
+
+static void counts_past_32_bits(void)
+{
+    window.next = (1ULL << 32) - 2;
+    CHECK(window_extend(&window, 3) == (1LL << 32) + 3);
+    window_advance(&window, window.next, 5);
+    CHECK(window_extend(&window, UINT32_MAX) == UINT32_MAX);
+    CHECK(window_look_back(&window, UINT32_MAX) == ARRIVED_AGAIN);
+}
+
+int main(void)
+{
+    agrees_with_an_array_over_several_rounds();
+    forgets_the_last_trial();
+    counts_past_32_bits();
+    return 0;
+}
