@@ -34,6 +34,8 @@ class DutCounters:
     """Its workers' cycles in polls that found frames."""
     total_cycles: int = 0
     """Those, and the cycles in polls that found none while a trial's traffic ran."""
+    sent: int = 0
+    """Frames that its ports took from it."""
 
     def count_full_ring(self, placement: Placement, port: int, frames: int) -> "DutCounters":
         """Add frames that found a transmit ring full. Whose loss that is depends on the link."""
@@ -52,6 +54,7 @@ class DutCounters:
             self.received + other.received,
             self.busy_cycles + other.busy_cycles,
             self.total_cycles + other.total_cycles,
+            self.sent + other.sent,
         )
 
     def __sub__(self, other: "DutCounters") -> "DutCounters":
@@ -64,7 +67,18 @@ class DutCounters:
             self.received - other.received,
             self.busy_cycles - other.busy_cycles,
             self.total_cycles - other.total_cycles,
+            self.sent - other.sent,
         )
+
+
+@dataclass(frozen=True)
+class State:
+    """What the profile's west-east traffic builds up in a stateful DUT."""
+
+    sessions: int
+    """How many it holds once it has seen every flow."""
+    timeout_s: float | None = None
+    """How long a session lasts without a frame. None: for ever."""
 
 
 O = TypeVar("O", bound=Options)  # noqa: E741
@@ -77,6 +91,8 @@ class Dut(ABC, Generic[O]):
     summary: ClassVar[str]
     needs_sut: ClassVar[bool] = True
     max_cores: ClassVar[int | None] = None
+    switch_ports: ClassVar[int] = 0
+    """How many ports it can join by a placement's `patches`, as the switch of a service chain."""
     port_kinds: ClassVar[tuple[str, ...]] = (
         "pci",
         "interface",
@@ -121,6 +137,19 @@ class Dut(ABC, Generic[O]):
 
     def counters(self) -> DutCounters | None:
         return None
+
+    @property
+    def state(self) -> State | None:
+        """None unless it keeps sessions. If it does, it has the next two methods."""
+        return None
+
+    def count_sessions(self) -> int:
+        """Those that it holds now. Called between trials."""
+        raise NotImplementedError
+
+    def clear_sessions(self) -> None:
+        """Called between trials. Its counters go on."""
+        raise NotImplementedError
 
     @property
     def reset_method(self) -> str | None:

@@ -1,7 +1,7 @@
 """What a tester or a DUT is given to run with."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from nodrop.config.topology import Node, Port
@@ -29,11 +29,23 @@ class Attachment:
     faces_tester: bool
     namespace: Namespace | None = None
     """Where the interface is, if it is an end of a veth link."""
+    in_guest: bool = False
+    """A guest's virtio device, whose other end is a vhost-user port of the host."""
 
     @property
     def shares_ring(self) -> bool:
         """A full transmit ring here is the other end's full receive ring."""
-        return self.kind in ("memif", "vhost")
+        return self.kind in ("memif", "vhost") or self.in_guest
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One rule of a switch. Ports are indexes into its placement's."""
+
+    in_port: int
+    out_port: int
+    dst_mac: str | None = None
+    """A port has one patch for all its frames, or one for each MAC. Other frames are dropped."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ class Placement:
     machine: Machine
     node: Node
     ports: tuple[Attachment, ...]
-    """West, then east."""
+    """West, then east. A switch has more, and a tester on a single link has one."""
     cpus: tuple[int, ...]
     """One for each worker."""
     main_cpus: tuple[int, ...]
@@ -51,6 +63,16 @@ class Placement:
     scratch: str
     """A private folder for sockets and files."""
     repeat: int = 1
+    patches: tuple[Patch, ...] = ()
+    """For the switch of a service chain: all that it is to do."""
+    part_cpus: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The cores of each of the DUT's `parts`."""
+    hypervisor: Machine | None = None
+    """For a program in a guest: the machine whose files and CPU the guest has."""
+
+    @property
+    def builds_on(self) -> Machine:
+        return self.hypervisor or self.machine
 
     @property
     def namespace(self) -> Namespace | None:
