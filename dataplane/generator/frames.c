@@ -74,7 +74,7 @@ static bool parse_fields(struct frames *frames, json_t *list, struct error *erro
         if (!unpack(json_array_get(list, i), error, "{s:i, s:i, s:I, s:I, s:b}", "offset", &offset,
                     "width", &width, "count", &count, "stride", &stride, "random", &random))
             return false;
-        if (offset < 0 || offset % 2 != 0 || (width != 2 && width != 4) ||
+        if (offset < 0 || (width != 2 && width != 4) ||
             !ends_before_tag(frames, (json_int_t)offset + width))
             return fail(error, "a field's offset or width is out of range");
         uint32_t first = read_number(frames->templates[0].bytes + offset, width);
@@ -100,6 +100,10 @@ static bool parse_checksums(struct frames *frames, json_t *list, struct error *e
             return false;
         if (offset < 0 || offset % 2 != 0 || !ends_before_tag(frames, (json_int_t)offset + 2))
             return fail(error, "a checksum's offset is out of range");
+        for (unsigned f = 0; f < frames->field_count; f++) {
+            if (fields >> f & 1 && frames->fields[f].offset % 2 != 0)
+                return fail(error, "a field under a checksum needs an even offset");
+        }
         for (unsigned t = 0; t < frames->template_count; t++)
             frames->templates[t].sums[i] = ~read_number(frames->templates[t].bytes + offset, 2);
         frames->checksums[frames->checksum_count++] = (struct checksum){offset, fields, covers_tag};

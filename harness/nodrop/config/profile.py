@@ -8,12 +8,17 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from nodrop.config.bundled import find_file
 from nodrop.config.model import ErrorAt, Model
+from nodrop.config.tunnel import FIRST_SOURCE_PORT, Tunnel
 from nodrop.config.units import Count, split_list
 from nodrop.config.yamlfile import load_yaml
 from nodrop.errors import InputError, unknown_name
 
 MAX_FLOWS = 2**24
-VARYING = ("src_mac", "dst_mac", "src_ip", "dst_ip", "src_port", "dst_port")
+_TUNNEL_FIELDS = ("tunnel_id", "tunnel_port")
+VARYING = ("src_mac", "dst_mac", "src_ip", "dst_ip", "src_port", "dst_port", *_TUNNEL_FIELDS)
+# A deterministic NAT (RFC 7422), as published results set it up.
+HOSTS_PER_OUTSIDE_IP = 1024
+FIRST_OUTSIDE_PORT = 1024
 
 # The benchmarking ranges of RFC 2544 appendix C.2.2 and RFC 5180 section 8.
 _DEFAULT_IPS = {"ip4": ("198.18.0.2", "198.19.0.2"), "ip6": ("2001:2:0:1::2", "2001:2:0:2::2")}
@@ -27,6 +32,10 @@ def _parse_varying(value: object) -> list[str]:
         if name not in VARYING:
             raise InputError(unknown_name("field", name, VARYING))
     return list(dict.fromkeys(names))
+
+
+def _kind_alone(value: object) -> object:
+    return {"kind": value} if isinstance(value, str) else value
 
 
 Ip = Annotated[
@@ -53,6 +62,11 @@ class Profile(Model):
     # RFC 2544 appendix C.2.6.4.
     src_port: UdpPort = 49184
     dst_port: UdpPort = 7
+    ports_per_host: UdpPort = 1
+    """Each flow is sent from this many source ports."""
+    outside_ip: IPv4Address | None = None
+    """The first outside address of a NAT that hides the west. The east sends to those."""
+    tunnel: Annotated[Tunnel | None, BeforeValidator(_kind_alone)] = None
     vlan: Vlan | None = None
     outer_vlan: Vlan | None = None
     trex_file: str | None = None
@@ -83,6 +97,48 @@ class Profile(Model):
         for key in {"src_port", "dst_port"}.intersection(self.vary):
             if getattr(self, key) + self.flows > 2**16:
                 raise ErrorAt(f"{self.flows} ports from {getattr(self, key)} pass 65535", (key,))
+        for key in ("tunnel", "ports_per_host") if self.transactions or self.trex_file else ():
+            if getattr(self, key) not in (None, 1):
+                raise ErrorAt("not possible where TRex makes the frames itself", (key,))
+        return self
+
+    @model_validator(mode="after")
+    def _sessions_fit(self) -> Self:
+        if self.ports_per_host > 1 and "src_port" in self.vary:
+            raise ErrorAt("src_port cannot also be in vary", ("ports_per_host",), ("vary",))
+        if self.src_port + self.ports_per_host > 2**16:
+            message = f"{self.ports_per_host} ports from {self.src_port} pass 65535"
+            raise ErrorAt(f"{message}: lower src_port", ("ports_per_host",))
+        if not self.outside_ip:
+            return self
+        if self.protocol != "ip4":
+            raise ErrorAt("a NAT needs the protocol ip4", ("outside_ip",))
+        if self.flows > 1 and self.vary != ["src_ip"] and not self.transactions:
+            raise ErrorAt("behind a NAT the flows are hosts: set `vary: src_ip`", ("outside_ip",))
+        if self.hosts > HOSTS_PER_OUTSIDE_IP and self.hosts % HOSTS_PER_OUTSIDE_IP:
+            message = f"{HOSTS_PER_OUTSIDE_IP} hosts share an outside address"
+            raise ErrorAt(f"{message}: give at most that many, or a multiple", ("flows",))
+        if FIRST_OUTSIDE_PORT + self.outside_ports > 2**16:
+            message = f"{self.outside_ports} sessions do not fit the ports of an outside address"
+            raise ErrorAt(message, ("ports_per_host",))
+        if int(self.outside_ip) + self.outside_ips > 2**32:
+            message = f"{self.outside_ips} addresses from {self.outside_ip} do not fit"
+            raise ErrorAt(message, ("outside_ip",))
+        return self
+
+    @model_validator(mode="after")
+    def _tunnel_fits(self) -> Self:
+        if not self.tunnel:
+            if wanted := [name for name in self.vary if name in _TUNNEL_FIELDS]:
+                raise ErrorAt(f"{wanted[0]} needs a tunnel", ("vary",))
+            return self
+        last_id = self.tunnel.id + (self.flows - 1 if "tunnel_id" in self.vary else 0)
+        if last_id >> self.tunnel.id_bits:
+            message = f"{last_id} does not fit the {self.tunnel.id_bits} bits of a tunnel's id"
+            raise ErrorAt(message, ("tunnel", "id"))
+        if "tunnel_port" in self.vary and FIRST_SOURCE_PORT + self.flows > 2**16:
+            message = f"tunnel_port has {2**16 - FIRST_SOURCE_PORT} values, too few for the flows"
+            raise ErrorAt(message, ("vary",))
         return self
 
     @property
@@ -97,6 +153,30 @@ class Profile(Model):
         return self.flows if {"src_ip", "dst_ip"}.intersection(self.vary) else 1
 
     @property
+    def macs(self) -> tuple[str, str]:
+        """Where MACs that vary start on each side. A NIC's own are too close to each other."""
+        return "02:6d:00:00:00:01", "02:6d:80:00:00:01"
+
+    @property
+    def sessions(self) -> int:
+        """A direction repeats after this many frames, unless its order is random."""
+        return self.flows * self.ports_per_host
+
+    @property
+    def outside_ips(self) -> int:
+        return -(-self.hosts // HOSTS_PER_OUTSIDE_IP)
+
+    @property
+    def outside_ports(self) -> int:
+        """In use on each outside address."""
+        return min(self.hosts, HOSTS_PER_OUTSIDE_IP) * self.ports_per_host
+
+    @property
+    def tunnel_bytes(self) -> int:
+        """What a frame in the tunnel has on top of its frame size."""
+        return self.tunnel.added_bytes if self.tunnel else 0
+
+    @property
     def vlan_tags(self) -> list[int]:
         return [tag for tag in (self.outer_vlan, self.vlan) if tag]
 
@@ -108,7 +188,10 @@ class Profile(Model):
 
     @property
     def headers_name(self) -> str:
-        return ("eth", "dot1q", "dot1ad")[len(self.vlan_tags)] + self.protocol
+        link = ("eth", "dot1q", "dot1ad")[len(self.vlan_tags)]
+        if not self.tunnel:
+            return link + self.protocol
+        return f"{link}ip4{self.tunnel.kind}{self.protocol.removeprefix('ip4')}"
 
 
 def load_profile(name_or_path: str) -> Profile:

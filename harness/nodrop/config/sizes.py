@@ -1,4 +1,4 @@
-"""Frame sizes and mixes. A size includes the FCS."""
+"""Frame sizes and mixes. A size includes the FCS, and leaves out a tunnel's headers."""
 
 import re
 from typing import Annotated
