@@ -189,6 +189,9 @@ class Profile(Model):
     @property
     def headers_name(self) -> str:
         link = ("eth", "dot1q", "dot1ad")[len(self.vlan_tags)]
+        if self.transactions:
+            aim = "cps" if self.exchanges == 1 else "tput"
+            return f"{link}{self.protocol}{self.transactions}-{aim}"
         if not self.tunnel:
             return link + self.protocol
         return f"{link}ip4{self.tunnel.kind}{self.protocol.removeprefix('ip4')}"

@@ -31,7 +31,7 @@ class DataPlane(Leashed):
         ended: type[LabFault] = LabFault,
     ) -> None:
         host = placement.machine.host
-        self._build = build_dataplane(placement.machine)
+        self._build = build_dataplane(placement.builds_on)
         self._program = program
         self._placement = placement
         self._ports: Message = {"ports": []}
