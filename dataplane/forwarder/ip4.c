@@ -11,6 +11,7 @@
 #define ENTRIES_PER_PORT 2
 #define NO_ROUTE (MAX_PORTS * ENTRIES_PER_PORT)
 #define MAX_ROUTES (1 << 23)
+#define SPARE_ROUTES 65536
 
 struct router {
     struct rte_fib *fib;
@@ -38,11 +39,29 @@ static bool parse_routes(json_t *config, unsigned ports, struct routes *routes, 
     return true;
 }
 
-static bool load_routes(struct router *router, json_t *list, unsigned ports, struct error *error)
+static bool add_routes(void *tables, json_t *list, const struct ports *ports, struct error *error)
 {
-    struct rte_fib_conf conf = {.type = RTE_FIB_DIR24_8, .default_nh = NO_ROUTE, .max_routes = 64};
+    struct router *router = tables;
+    struct routes routes;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!parse_routes(json_array_get(list, i), ports->count, &routes, error))
+            return false;
+        for (int n = 0; n < routes.count; n++) {
+            uint32_t prefix = routes.first + ((uint32_t)n << (32 - routes.length));
+            uint64_t entry = routes.port * ENTRIES_PER_PORT + n % ENTRIES_PER_PORT;
+            if (rte_fib_add(router->fib, prefix, routes.length, entry) != 0)
+                return fail(error, "the routing table is full");
+        }
+    }
+    return true;
+}
+
+static bool make_table(struct router *router, json_t *list, unsigned ports, struct error *error)
+{
+    struct rte_fib_conf conf = {
+        .type = RTE_FIB_DIR24_8, .default_nh = NO_ROUTE, .max_routes = 2 * SPARE_ROUTES};
     conf.dir24_8.nh_sz = RTE_FIB_DIR24_8_2B;
-    conf.dir24_8.num_tbl8 = 64;
+    conf.dir24_8.num_tbl8 = 512;
     struct routes routes;
     for (size_t i = 0; i < json_array_size(list); i++) {
         if (!parse_routes(json_array_get(list, i), ports, &routes, error))
@@ -56,16 +75,6 @@ static bool load_routes(struct router *router, json_t *list, unsigned ports, str
     router->fib = rte_fib_create("ip4", (int)rte_socket_id(), &conf);
     if (router->fib == NULL)
         return fail(error, "no memory for %d routes: raise the node's memory", conf.max_routes);
-
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        parse_routes(json_array_get(list, i), ports, &routes, error);
-        for (int n = 0; n < routes.count; n++) {
-            uint32_t prefix = routes.first + ((uint32_t)n << (32 - routes.length));
-            uint64_t entry = routes.port * ENTRIES_PER_PORT + n % ENTRIES_PER_PORT;
-            if (rte_fib_add(router->fib, prefix, routes.length, entry) != 0)
-                return fail(error, "the routing table is full");
-        }
-    }
     return true;
 }
 
@@ -82,7 +91,8 @@ static bool configure(struct router *router, json_t *config, const struct ports 
             return false;
         memcpy(macs + RTE_ETHER_ADDR_LEN, &ports->port[port].mac, RTE_ETHER_ADDR_LEN);
     }
-    return load_routes(router, routes, ports->count, error);
+    return make_table(router, routes, ports->count, error) &&
+           add_routes(router, routes, ports, error);
 }
 
 static void *create(json_t *config, const struct ports *ports, struct error *error)
@@ -172,4 +182,4 @@ static void forward(void *tables, unsigned in_port __rte_unused, struct rte_mbuf
     }
 }
 
-const struct mode ip4_mode = {"ip4", create, forward};
+const struct mode ip4_mode = {"ip4", create, forward, add_routes};

@@ -25,4 +25,4 @@ static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames __r
     memset(verdicts, peers[in_port], count);
 }
 
-const struct mode l2xc_mode = {"l2xc", create, forward};
+const struct mode l2xc_mode = {"l2xc", create, forward, NULL};

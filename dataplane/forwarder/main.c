@@ -70,6 +70,19 @@ static json_t *counters(void *argument, json_t *request __rte_unused,
     return workers_counters(program->workers, program->worker_count);
 }
 
+static json_t *add_routes(void *argument, json_t *request, struct error *error)
+{
+    struct forwarder *forwarder = &((struct program *)argument)->forwarder;
+    if (forwarder->tables == NULL || forwarder->mode->add_routes == NULL) {
+        fail(error, "this mode has no routes");
+        return NULL;
+    }
+    json_t *list = json_object_get(request, "routes");
+    return forwarder->mode->add_routes(forwarder->tables, list, &forwarder->ports, error)
+               ? json_object()
+               : NULL;
+}
+
 static json_t *outage(void *argument, json_t *request, struct error *error)
 {
     struct reference *reference = &((struct program *)argument)->reference;
@@ -91,8 +104,11 @@ static json_t *outage(void *argument, json_t *request, struct error *error)
 
 int main(int argc, char **argv)
 {
-    static const struct command commands[] = {
-        {"configure", configure}, {"counters", counters}, {"outage", outage}, {NULL, NULL}};
+    static const struct command commands[] = {{"configure", configure},
+                                              {"counters", counters},
+                                              {"add_routes", add_routes},
+                                              {"outage", outage},
+                                              {NULL, NULL}};
     static struct program program;
 
     program.worker_count = program_start(argc, argv);

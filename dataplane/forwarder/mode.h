@@ -24,6 +24,8 @@ struct mode {
     void *(*create)(json_t *config, const struct ports *ports, struct error *error);
     void (*forward)(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
                     uint8_t *verdicts);
+    /* Optional. Runs on the main lcore while the workers forward. */
+    bool (*add_routes)(void *tables, json_t *list, const struct ports *ports, struct error *error);
 };
 
 extern const struct mode l2xc_mode;

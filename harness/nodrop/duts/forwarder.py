@@ -8,7 +8,8 @@ from pydantic import Field
 from nodrop.config.profile import Profile
 from nodrop.config.units import Count
 from nodrop.duts.base import Dut, DutCounters, Options
-from nodrop.duts.routes import plan_routes, scale_name
+from nodrop.duts.modes import ADDED_ROUTES, Mode
+from nodrop.duts.routes import Routes, plan_routes, scale_name
 from nodrop.errors import DutCrashed, InputError
 from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import Message
@@ -16,13 +17,17 @@ from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program
 
 MAX_ROUTES = 8_000_000
-_FIB_MB = 48
+_FIB_MB = 80
 _ROUTE_BYTES = 300
 
 
 class ForwarderOptions(Options):
     mode: Literal["l2xc", "ip4"] | None = None
     routes: Annotated[Count, Field(le=MAX_ROUTES)] | None = None
+
+
+def _as_message(routes: Routes) -> Message:
+    return vars(routes) | {"first": int(routes.first)}
 
 
 F = TypeVar("F", bound=ForwarderOptions)
@@ -60,15 +65,13 @@ class Forwarder(Dut[F]):
         return {
             "mode": self.mode,
             "next_hops": [mac.replace(":", "") for mac in next_hop_macs],
-            "routes": [
-                {"first": int(r.first), "length": r.length, "count": r.count, "port": r.port}
-                for r in self._routes
-            ],
+            "routes": [_as_message(routes) for routes in self._routes],
         }
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
         route_mb = sum(route.count for route in self._routes) * _ROUTE_BYTES >> 20
-        self._placement = placement
+        self._placement, self._next_hop_macs = placement, next_hop_macs
+        self._reconfigurations = 0
         self._process = DataPlane(
             "nodrop-fwd",
             placement,
@@ -94,6 +97,28 @@ class Forwarder(Dut[F]):
             counters += DutCounters(refused=port.get("rx_missed", 0), dropped=errors)
             counters = counters.count_full_ring(self._placement, index, port["tx_ring_full"])
         return counters
+
+    @property
+    def reset_method(self) -> str | None:
+        return "a restart of its process"
+
+    @property
+    def reset_drops_links(self) -> bool:
+        return any(port.shares_ring for port in self._placement.ports)
+
+    def reset(self) -> None:
+        self.stop()
+        self.start(self._placement, self._next_hop_macs)
+
+    @property
+    def reconfiguration(self) -> str | None:
+        return f"adding {ADDED_ROUTES} routes" if self.routes else None
+
+    def reconfigure(self) -> None:
+        assert self._process
+        routes = Mode(self.mode, [], "").spare_routes(self._reconfigurations)
+        self._process.request("add_routes", routes=[_as_message(routes)])
+        self._reconfigurations += 1
 
     def check_alive(self) -> None:
         if self._process:

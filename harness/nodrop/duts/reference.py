@@ -63,7 +63,7 @@ class Reference(Forwarder[ReferenceOptions]):
 
     @property
     def reset_drops_links(self) -> bool:
-        return not self._outage
+        return not self._outage and super().reset_drops_links
 
     def reset(self) -> None:
         self._black_out(0) if self._outage else super().reset()
