@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from nodrop.cli import doctor, listing, measure, results, selftest, suite, topology
+from nodrop.cli import (
+    compare,
+    doctor,
+    export,
+    listing,
+    measure,
+    report,
+    selftest,
+    suite,
+    topology,
+    trend,
+)
 from nodrop.cli.status import Status
 from nodrop.errors import InputError, LabFault
 
@@ -19,7 +30,7 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-for module in (measure, results, suite, doctor, selftest, listing, topology):
+for module in (measure, report, compare, trend, export, suite, doctor, selftest, listing, topology):
     app.add_typer(module.commands)
 
 

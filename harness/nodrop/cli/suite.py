@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nodrop.cli import results
 from nodrop.cli.options import Out, Text, Texts, Wait, example, option
 from nodrop.cli.status import Status
+from nodrop.cli.trend import trend as update_trend
 from nodrop.errors import InputError
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def suite(
     if counts[Outcome.CANNOT_RUN] == counts.total():
         raise InputError("nothing was measured: no test bed can run any of these cases")
     measured = trend and any(options.out.glob("*/run.json"))
-    regressed = measured and results.trend(options.out) is Status.CHECK_FAILED
+    regressed = measured and update_trend(options.out) is Status.CHECK_FAILED
     if regressed or counts[Outcome.FAILED] or (strict and counts[Outcome.INCONCLUSIVE]):
         return Status.CHECK_FAILED
     if counts[Outcome.BAD_INPUT]:

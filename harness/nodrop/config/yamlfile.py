@@ -30,6 +30,8 @@ class Document:
                 content = file.read(MAX_FILE_BYTES + 1)
             if len(content) > MAX_FILE_BYTES:
                 raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024} kB")
+            # Text from a web page has no-break spaces, which YAML takes for letters.
+            content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
             self._check_depth(content)
             root = yaml.compose(content, Loader=yaml.CBaseLoader)
         except OSError as error:
@@ -60,6 +62,8 @@ class Document:
         if b"\t" in text[: len(text) - len(text.lstrip())]:
             return InputError(f"{self.path}:{line + 1}: indented with a tab; YAML needs spaces")
         cause = ", ".join(part for part in (error.context, error.problem) if part)
+        if text.startswith(b"```"):
+            cause = "``` is a Markdown fence; remove the line"
         return InputError(f"{self.path}:{line + 1}: not valid YAML: {cause}")
 
     def _convert(self, node: yaml.Node, place: Place) -> object:

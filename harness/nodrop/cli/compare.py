@@ -1,0 +1,97 @@
+"""`nodrop compare`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nodrop.cli.options import Texts, example, option
+from nodrop.cli.status import Status
+from nodrop.cli.stored import FindingsJson, Skipped, Tolerance, parse_tolerance
+
+if TYPE_CHECKING:
+    from nodrop_results import Comparison
+
+commands = typer.Typer()
+
+
+@commands.command(epilog=example("compare runs/before runs/after --tolerance 2%"))
+def compare(
+    baseline: Annotated[Path, typer.Argument(metavar="A", help="The baseline's run or runs.")],
+    candidate: Annotated[
+        Path | None, typer.Argument(metavar="[B]", help="The candidate's.", show_default=False)
+    ] = None,
+    tolerance: Tolerance = None,
+    strict: Annotated[
+        bool,
+        typer.Option("--strict", help="Also fail a missing, inconclusive or tester-limited test."),
+    ] = False,
+    metric: Annotated[Texts, option("NAMES", "Compare only these, such as pdr,latency.")] = None,
+    output: Annotated[
+        Path | None, option("FILE", "Also write .html, .md or .csv.", "-o", "--output")
+    ] = None,
+    as_json: FindingsJson = False,
+) -> Status:
+    """Say for each test whether B is better than A, worse, the same, or too noisy to tell.
+
+    With A alone, compare the first DUT of that run with each of its others. A sample is one start
+    of a DUT, so measure with --repeat 5. Exit status: 1 if a test is worse, and 3 if faults of the
+    lab left nothing to compare.
+    """
+    import nodrop_results
+    from nodrop_results.report.comparison import comparison_records, write_comparison
+
+    skipped = Skipped()
+    comparison = nodrop_results.compare(
+        nodrop_results.load_runs([baseline], skipped),
+        nodrop_results.load_runs([candidate], skipped) if candidate else None,
+        parse_tolerance(tolerance),
+        [name for names in metric or () for name in names.lower().replace(",", " ").split()],
+    )
+    if output:
+        write_comparison(comparison, output, skipped)
+    if as_json:
+        document = {
+            "tolerance": comparison.tolerance,
+            "tests": comparison_records(comparison),
+            "differences": [each._asdict() for each in comparison.differences],
+            "skipped": skipped,
+        }
+        print(json.dumps(document, indent=1))
+    else:
+        _print_comparison(comparison)
+    if comparison.lab_failed:
+        typer.echo("nodrop: lab fault: the faults in the runs left nothing to compare", err=True)
+        return Status.LAB_FAULT
+    return Status.CHECK_FAILED if comparison.fails(strict) else Status.DONE
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    from nodrop.cli.table import print_table, print_wrapped
+    from nodrop_results.collect import gather
+    from nodrop_results.metrics import shorten
+    from nodrop_results.report.comparison import count_verdicts
+
+    for (test, dut), rows in gather(comparison.rows, lambda row: (row.test, row.dut)).items():
+        print_wrapped(f"{test.title}: {dut}")
+        cells = (
+            (
+                row.metric.title.replace("latency p", "p"),
+                *(shorten(side.format(row.metric)) for side in (row.baseline, row.candidate)),
+                row.judgement.change_text,
+                row.judgement.interval_text,
+                row.verdict,
+            )
+            for row in rows
+        )
+        print_table(("", ">baseline", ">candidate", ">change", ">95% interval", "verdict"), cells)
+        notes = gather((row for row in rows if row.judgement.note), lambda row: row.judgement.note)
+        for note, same in notes.items():
+            titles = ", ".join(row.metric.title for row in same)
+            print_wrapped(f"{titles if len(same) < len(rows) else 'Note'}: {note}.")
+        print()
+    if comparison.differences:
+        print_table(("differs", "baseline", "candidate"), comparison.differences)
+        print()
+    print(f"{count_verdicts(comparison)}; tolerance {comparison.tolerance * 100:g}%.")

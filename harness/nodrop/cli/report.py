@@ -1,0 +1,27 @@
+"""`nodrop report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nodrop.cli.options import example, option
+from nodrop.cli.stored import Runs, Skipped
+
+commands = typer.Typer()
+
+
+@commands.command(epilog=example("report nodrop-runs -o report.html"))
+def report(
+    runs: Runs,
+    output: Annotated[
+        Path, option("FILE", "Ends in .html, .md or .csv. Default: report.html.", "-o", "--output")
+    ] = Path("report.html"),
+) -> None:
+    """Write a report on runs: one HTML file that works offline, Markdown or CSV."""
+    from nodrop_results import load_runs
+    from nodrop_results.report import write_report
+
+    skipped = Skipped()
+    write_report(load_runs(runs, skipped), output, skipped)
+    typer.echo(f"Wrote {output}", err=True)
