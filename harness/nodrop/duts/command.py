@@ -76,6 +76,7 @@ class PrintedCounters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     received: NonNegativeInt = 0
+    sent: NonNegativeInt = 0
     refused: NonNegativeInt = 0
     dropped: dict[str, NonNegativeInt] = {}
 
@@ -182,7 +183,7 @@ class Command(ProcessDut[CommandOptions]):
                 f'{{"refused": 0, "dropped": {{"cause": 0}}}}: {why}{last_lines(text)}'
             ) from error
         return DutCounters(
-            printed.refused, dropped=Counter(printed.dropped), received=printed.received
+            **printed.model_dump(exclude={"dropped"}), dropped=Counter(printed.dropped)
         )
 
     @property

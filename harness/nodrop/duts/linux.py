@@ -187,7 +187,9 @@ class Linux(Dut[LinuxOptions]):
             errors = Counter(rx_errors=rx["errors"], tx_errors=tx["errors"])
             # The kernel counts a frame that finds the steering queue full as dropped.
             missed = rx["dropped"] + rx["over_errors"]
-            counters += DutCounters(missed, dropped=errors, received=rx["packets"])
+            counters += DutCounters(
+                missed, dropped=errors, received=rx["packets"], sent=tx["packets"]
+            )
             if index in self._cables and self._placement.ports[index].faces_tester:
                 counters += DutCounters(tester_ring_full=tx["dropped"])
             else:

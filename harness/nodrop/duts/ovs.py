@@ -23,7 +23,7 @@ _MAX_DESCRIPTORS = 4096
 _MAX_MACS = 1_000_000
 _PORT_STATISTICS = re.compile(
     r"port \d+: (\S+) .*\n\s*RX packets:(\S+) errors:(\S+) dropped:(\S+).*\n"
-    r"\s*TX packets:\S+ errors:(\S+) dropped:(\S+)"
+    r"\s*TX packets:(\S+) errors:(\S+) dropped:(\S+)"
 )
 
 
@@ -151,11 +151,11 @@ class Ovs(ProcessDut[OvsOptions]):
         for index, name in enumerate(_PORTS):
             if name not in found:
                 raise LabFault(f"{self._switch.name} has no counters for {name}{last_lines(text)}")
-            received, rx_errors, missed, tx_errors, unsent = (
+            received, rx_errors, missed, sent, tx_errors, unsent = (
                 0 if value == "?" else int(value) for value in found[name]
             )
             errors = Counter(rx_errors=rx_errors, tx_errors=tx_errors)
-            counters += DutCounters(missed, dropped=errors, received=received)
+            counters += DutCounters(missed, dropped=errors, received=received, sent=sent)
             counters = counters.count_full_ring(self.placement, index, unsent)
         return counters
 

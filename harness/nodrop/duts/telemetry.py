@@ -34,7 +34,9 @@ class Telemetry:
         counters = DutCounters()
         for index, port in enumerate(ports):
             errors = Counter(rx_errors=port["ierrors"], tx_errors=port["oerrors"])
-            counters += DutCounters(port["imissed"], dropped=errors, received=port["ipackets"])
+            counters += DutCounters(
+                port["imissed"], dropped=errors, received=port["ipackets"], sent=port["opackets"]
+            )
             # DPDK has no counter for what a program frees. A frame that is on its way through,
             # or one of the program's own, must not make this difference run backwards.
             unsent = ports[1 - index]["ipackets"] - port["opackets"] - port["oerrors"]

@@ -47,7 +47,7 @@ def test_a_crash_in_a_search_ends_only_its_own_result(tmp_path):
                 os.kill(int((tmp_path / "pid").read_text()), signal.SIGSEGV)
 
     duts = [f"testpmd:program={wrapper},name=doomed", "testpmd"]
-    flags = {"quick": True, "max_load": "20kpps", "duration_sum": "0.2s", "trials": 1}
+    flags = {"quick": True, "max_load": "20kpps", "duration_sum": "0.6s", "trials": 1}
     run = nodrop.measure("ndrpdr", dut=duts, out=tmp_path, progress=Saboteur(), **flags)
     crashed, after = run.results
     assert crashed.fault.dut_crashed
