@@ -17,7 +17,7 @@ MAX_CPU = 8191
 _MAX_DIGITS = 40
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_,]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII)
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
-_FRAME_RATE = re.compile(r"([kmg]?)\s*(?:pps|fps|p/s)")
+_FRAME_RATE = re.compile(r"([kmg]?)\s*(?:pps|fps|p/s|tps|cps)")
 _BIT_RATE = re.compile(r"([kmgt]?)\s*(?:bps|b/s|bit/s|bits/s|bit|be)")
 _SECONDS = {
     **dict.fromkeys(("ns",), Decimal("1e-9")),

@@ -7,6 +7,7 @@ from nodrop.config.topology import Hop
 from nodrop.doctor.findings import Finding, attempt, problem
 from nodrop.duts.forwarder import Forwarder
 from nodrop.errors import LabFault
+from nodrop.hosts.base import last_lines
 from nodrop.hosts.build import find_build_tools
 from nodrop.hosts.machine import Machine
 from nodrop.testbed.case import Case
@@ -37,12 +38,18 @@ def check_software(hop: Hop, machine: Machine, case: Case) -> Finding:
 
 
 def _check_trex(hop: Hop, machine: Machine) -> Finding:
-    folder = hop.node.trex_dir
-    client = f"{folder}/automation/trex_control_plane"
-    if folder and machine.host.run(["test", "-d", client], check=False).status == 0:
-        return Finding(hop.name, "TRex", "ok", f"In {folder} on {machine.host.name}")
-    text = f"{machine.host.name} has no {client}" if folder else "The node has no trex_dir"
-    return Finding(hop.name, "TRex", "problem", f"{text}. Set trex_dir to where TRex is unpacked")
+    finding, host, node = partial(Finding, hop.name, "TRex"), machine.host, hop.node
+    advice = "Set trex_dir to where TRex is unpacked"
+    if not node.trex_dir:
+        return finding("problem", f"The node has no trex_dir. {advice}")
+    server = f"{node.trex_dir}/_t-rex-64"
+    if not node.trex.attach and host.run(["test", "-x", server], check=False).status != 0:
+        return finding("problem", f"{host.name} has no {server}. {advice}")
+    # With no request to serve, the worker imports the client and ends.
+    worker = host.onhost("trex_worker", node.trex_dir, "stateless", python=node.trex.python)
+    if (done := host.run(worker, check=False)).status != 0:
+        return finding("problem", last_lines(done.stderr, 1).strip())
+    return finding("ok", f"In {node.trex_dir} on {host.name}, and Python can import its client")
 
 
 def check_root(hop: Hop, machine: Machine) -> Finding:

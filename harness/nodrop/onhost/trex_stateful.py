@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from trex.astf import api as astf
+from trex.common.trex_exceptions import TRexError
 
 from .trex_session import Session
+from .trex_transactions import tally
 
 # Longer than any drain, so that a UDP flow ends only by its last response.
 _UDP_KEEPALIVE_MS = 900_000
+_STANDSTILL = 1e-12
 
 
 def _programs(protocol: str, exchanges: int, payload_bytes: int) -> tuple[Any, Any]:
@@ -61,7 +65,9 @@ class StatefulSession(Session):
         )
         client, server = _programs(given["protocol"], given["exchanges"], given["payload_bytes"])
         template = astf.ASTFTemplate(
-            astf.ASTFTCPClientTemplate(addresses, program=client, port=port, cps=per_s, limit=count),
+            astf.ASTFTCPClientTemplate(
+                addresses, program=client, port=port, cps=per_s, limit=count
+            ),
             astf.ASTFTCPServerTemplate(server, assoc=astf.ASTFAssociationRule(port)),
         )
         settings = astf.ASTFGlobalInfo()
@@ -70,28 +76,16 @@ class StatefulSession(Session):
 
     def _begin(self, per_s: float, count: int, port: int) -> tuple[dict[str, Any], float]:
         self.client.load_profile(self._profile(per_s, count, port))
-        before, begins = self.counters(), time.monotonic()
-        # Counters of connections start from 0. With `nc`, stopping waits for no open connection.
-        self.client.start(nc=True, client_mask=1 << self.ports[0] // 2)
-        return before, begins
+        self._count, before = count, self.counters()
+        # Counters of connections start from 0. The first connection is opened 0.11 s later.
+        self.client.start(client_mask=1 << self.ports[0])
+        return before, time.monotonic()
 
     def _connections(self) -> dict[str, int]:
+        # TRex renews these counters twice a second, and whenever it is asked for a port's.
+        self.port_counters()
         found = self.client.get_traffic_stats(skip_zero=False)
-        client, server = found["client"], found["server"]
-        no_room = server["err_s_nf_throttled"] + server["err_flow_overflow"]
-        if self._transaction["protocol"] == "udp":
-            opened, done = client["udps_connects"], client["udps_closed"] - client["udps_keepdrops"]
-            return {"opened": opened, "done": done, "repeated": 0, "no_room": no_room}
-        return {
-            "no_room": no_room,
-            "opened": client["tcps_connattempt"],
-            # The client closes first, and then lingers.
-            "done": server["tcps_closed"] - server["tcps_drops"] - server["tcps_conndrops"],
-            "repeated": sum(
-                max(end["tcps_rexmttimeo"] + end["tcps_rexmttimeo_syn"], end["tcps_sndrexmitpack"])
-                for end in (client, server)
-            ),
-        }
+        return tally(found["client"], found["server"])
 
     def _attempted(self, before: dict[str, Any]) -> int:
         return self._connections()["opened"]
@@ -100,13 +94,16 @@ class StatefulSession(Session):
         return bool(self.client.is_traffic_active())
 
     def _end_sending(self) -> None:
-        pass
+        """Stopping would also end the open connections, which would then pass for lost."""
+        if self._connections()["opened"] < self._count:
+            with suppress(TRexError):  # it has just finished by itself
+                self.client.update(_STANDSTILL)
 
     def _missing(self, before: dict[str, Any]) -> int:
         now = self._connections()
         return now["opened"] - now["done"]
 
     def _finish(self) -> dict[str, Any]:
-        after = {**self.counters(), **self._connections(), "raw": self.client.get_traffic_stats()}
+        after = {**self._connections(), **self.counters()}
         self.client.stop()
         return after

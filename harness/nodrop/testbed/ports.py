@@ -145,7 +145,8 @@ class MemoryNeed:
 def memory_needs(ports: list[PhysicalPort]) -> Iterator[MemoryNeed]:
     """Each node gets its `memory` in hugepages, wherever it has a PCI port or has listed cores."""
     places: dict[tuple[str, int], PhysicalPort] = {}
-    for port in (port for port in ports if port.config.pci):
+    # A TRex server that is running already has its own.
+    for port in (port for port in ports if port.config.pci and not port.hop.node.trex.attach):
         listed = port.hop.node.cores or []
         numas = {cpu.numa for cpu in port.machine.inventory.cpus if cpu.number in listed}
         places |= {(port.hop.name, numa): port for numa in {port.nic.numa or 0, *numas}}

@@ -4,7 +4,6 @@ from pathlib import Path
 from statistics import fmean
 
 from nodrop.config.profile import Profile
-from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.traffic import Traffic
 from nodrop.errors import InputError
 from nodrop.hosts.leash import Message
@@ -15,18 +14,11 @@ from nodrop.testers.trex_fields import breaks_udp_checksum, check_fields
 from nodrop.testers.trex_own import OwnStreamMaker, is_timed, stream_size
 from nodrop.testers.trex_server import has_nic, is_low_end
 from nodrop.testers.trex_stateful import StatefulTrexTester
-from nodrop.testers.trex_streams import (
-    StreamMaker,
-    with_room_for_timestamps,
-)
+from nodrop.testers.trex_streams import StreamMaker, with_room_for_timestamps
 
 # TRex's own IMIX is 2% larger than ours.
 _SIZE_TOLERANCE = 0.03
 _FRAMES_FOR_A_MEAN = 5000
-
-
-def _sizes(traffic: Traffic) -> list[int]:
-    return [len(traffic.directions[0].templates[i]) + FCS_BYTES for i in traffic.pattern]
 
 
 class TrexTester(TrexConnection):
@@ -49,6 +41,9 @@ class TrexTester(TrexConnection):
         # Most NICs pass marked frames to one core of TRex, which would then be the limit.
         wanted = self.options.flow_stats
         self._tagged = not has_nic(self.placement) if wanted is None else wanted
+        # The mark is in the first IP header, which the end of a tunnel adds or takes away.
+        if (tunnel := traffic.profile.tunnel) and tunnel.side != "both":
+            self._tagged = False
         timed = with_room_for_timestamps(traffic)
         self._maker = StreamMaker(
             traffic, timed, self.options.ports, self._tagged, self._shares_ring
@@ -72,7 +67,7 @@ class TrexTester(TrexConnection):
                 raise InputError(f"TRex cannot use {file}: {problem}")
             found.append(reply["streams"])
         sizes = sorted({stream_size(stream) for streams in found for stream in streams})
-        if sizes[-1] > max(_sizes(self._traffic)):
+        if sizes[-1] > max(self._traffic.sizes):
             raise InputError(
                 f"{file.name} makes frames of {', '.join(map(str, sizes))} B: "
                 "say so with --frame-size, which the DUT's buffers and all bandwidths follow"
@@ -100,7 +95,7 @@ class TrexTester(TrexConnection):
             self._last_groups,
             self._tagged,
             self._shares_ring,
-            smallest_size=0 if self._traffic.profile.trex_file else min(_sizes(self._traffic)),
+            smallest_size=0 if self._traffic.profile.trex_file else min(self._traffic.sizes),
         )
         self._last_groups = report.own_groups
         if self._traffic.profile.trex_file:
@@ -113,7 +108,7 @@ class TrexTester(TrexConnection):
         return report.counts(self._plan)
 
     def _check_mean_size(self, report: Report) -> None:
-        frames, stated = port_change(report.message, "opackets"), fmean(_sizes(self._traffic))
+        frames, stated = port_change(report.message, "opackets"), fmean(self._traffic.sizes)
         if frames >= _FRAMES_FOR_A_MEAN:
             mean = port_change(report.message, "obytes") / frames
             if abs(mean / stated - 1) > _SIZE_TOLERANCE:
@@ -126,7 +121,7 @@ class TrexTester(TrexConnection):
         if isinstance(self._maker, OwnStreamMaker):
             if not any(is_timed(stream) for streams in self._maker.streams for stream in streams):
                 self.warnings.append("There is no latency: the profile has no latency stream.")
-        elif (least := min(_sizes(self._maker.timed_traffic))) > min(_sizes(self._traffic)):
+        elif (least := min(self._maker.timed_traffic.sizes)) > min(self._traffic.sizes):
             self.warnings.append(f"Timed frames had at least {least} B, for TRex's timestamp.")
         groups = report.own_groups.values()
         if any(sum(g["received"]) for g in groups) and not any(g["hdrh"] for g in groups):

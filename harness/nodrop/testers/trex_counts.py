@@ -120,9 +120,13 @@ class Report:
 
     def _damaged(self) -> int:
         if not self.tagged:
-            frames = min(port_change(self.message, "ipackets"), port_change(self.message, "opackets"))
+            frames = min(
+                port_change(self.message, "ipackets"), port_change(self.message, "opackets")
+            )
             least_bytes = frames * (self.smallest_size - FCS_BYTES) * _SHORT_SHARE
-            is_short = frames >= _ENOUGH_FRAMES and 0 <= port_change(self.message, "ibytes") < least_bytes
+            is_short = (
+                frames >= _ENOUGH_FRAMES and 0 <= port_change(self.message, "ibytes") < least_bytes
+            )
             return frames if is_short else 0
         damaged = 0
         for group in self.groups:

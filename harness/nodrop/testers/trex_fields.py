@@ -6,21 +6,31 @@ from nodrop.config.sizes import TAG_BYTES
 from nodrop.config.traffic import Checksum, Direction, Field
 from nodrop.errors import CannotRun
 from nodrop.hosts.leash import Message
+from nodrop.testers.base import shares
 
 _WORD = 2**32
 
 
-def check_fields(direction: Direction) -> None:
-    """All fields step at once, since TRex cannot share nested ones out among its cores.
+def _shift(field: Field) -> int:
+    """TRex cannot share nested variables out among its cores, so all of ours step at once.
 
-    That still meets every pair in one round if their counts are coprime, as 63 and 1024 are.
+    Two fields still meet in every pair if their counts are coprime, as 63 and 1024 are.
+    Otherwise the slow one is the upper bits of a counter, from this bit on.
     """
+    if field.random or math.gcd(field.count, field.stride) == 1:
+        return 0
+    shift = field.stride.bit_length() - 1
+    if field.stride != 2**shift or shift + 8 * field.width > 32:
+        raise CannotRun(
+            f"TRex cannot pair {field.count} values of {field.name} with {field.stride} of "
+            "another field: choose counts with no common factor"
+        )
+    return shift
+
+
+def check_fields(direction: Direction) -> None:
     for field in direction.fields:
-        if not field.random and math.gcd(field.count, field.stride) > 1:
-            raise CannotRun(
-                f"TRex cannot pair {field.count} values of {field.name} with {field.stride} of "
-                "another field: choose counts with no common factor"
-            )
+        _shift(field)
 
 
 def _covered(direction: Direction, checksum: Checksum) -> list[Field]:
@@ -41,26 +51,33 @@ def _variable(name: str, op: str, values: range, first: int) -> Message:
     return {"type": "flow_var", "name": name, "size": 4, "op": op, "init_value": first, **limits}
 
 
-def _write(name: str, offset: int, width: int, added: int) -> Message:
-    signed = (added + _WORD // 2) % _WORD - _WORD // 2
+def _write(name: str, offset: int, width: int, added: int, shift: int = 0) -> Message:
+    signed = ((added << shift) + _WORD // 2) % _WORD - _WORD // 2
     write = {"name": name, "pkt_offset": offset, "add_value": signed, "is_big_endian": True}
     if width == 4:
         return {"type": "write_flow_var", **write}
-    narrow = {"pkt_cast_size": width, "mask": 256**width - 1, "shift": 0}
+    narrow = {"pkt_cast_size": width, "mask": 256**width - 1, "shift": -shift}
     return {"type": "write_mask_flow_var", **write, **narrow}
 
 
-def field_program(direction: Direction, frame: bytes, phase: float, whole: bool) -> list[Message]:
-    """`phase` is where in their round the flows start. `whole` keeps the frame in one buffer."""
-    first = int(phase * max((field.count * field.stride for field in direction.fields), default=0))
+def field_program(
+    direction: Direction, frame: bytes, place: int, places: int, whole: bool
+) -> list[Message]:
+    """Each of the `places` in a mix starts with its own share of the flows.
+
+    `whole` keeps the frame in one buffer.
+    """
+    flows = max((field.count * field.stride for field in direction.fields), default=0)
+    first = sum(shares(flows, places)[:place])
     variables, program = {}, []
     for field in direction.fields:
-        name, op = f"of {field.count}", "random" if field.random else "inc"
+        name, op = f"{field.count} by {field.stride}", "random" if field.random else "inc"
+        shift = _shift(field)
         # Bit 15 of TRex's random numbers is always 0: half of such a range would never come up.
-        count = field.count - (field.random and field.count % 2**16 == 0)
+        count = (field.count << shift) - (field.random and field.count % 2**16 == 0)
         variables[name] = _variable(name, op, range(count), first % count)
         base = int.from_bytes(frame[field.offset : field.offset + field.width])
-        program.append(_write(name, field.offset, field.width, base))
+        program.append(_write(name, field.offset, field.width, base, shift))
 
     for checksum in direction.checksums:
         covered = _covered(direction, checksum)

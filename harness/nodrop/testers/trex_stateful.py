@@ -7,6 +7,7 @@ from nodrop.hosts.leash import Message
 from nodrop.testers.base import Arrivals, Counts, TrialPlan
 from nodrop.testers.trex_connection import TrexConnection
 from nodrop.testers.trex_counts import counter_change, port_change, sending_s
+from nodrop_results.run import layer1_bps
 
 # What TCP's header, with its timestamps, has more than UDP's.
 _TCP_EXTRA_BYTES = 24
@@ -37,18 +38,23 @@ class StatefulTrexTester(TrexConnection):
             raise CannotRun("TRex's stateful mode does not work on memif: use veth or a NIC")
         if profile.protocol != "ip4" or profile.vlan or len(set(traffic.pattern)) > 1:
             raise CannotRun("transactions need IPv4 without VLAN tags, and one frame size")
-        size = len(traffic.directions[0].templates[0]) + FCS_BYTES
+        if (west := self.options.ports[0]) % 2 or self.options.ports[1] != west + 1:
+            raise CannotRun("transactions go from an even port of TRex to the next, as in 2,3")
+        size = traffic.sizes[0]
         payload_bytes = size - FCS_BYTES - header_bytes(profile)
         if profile.transactions == "tcp":
-            payload_bytes = max(1, payload_bytes - _TCP_EXTRA_BYTES)
+            payload_bytes -= _TCP_EXTRA_BYTES
+        if payload_bytes < 1:
+            least = size + 1 - payload_bytes
+            self.warnings.append(f"Requests and responses had {least} B, the least for TCP.")
         clients, servers = ([str(ip), str(ip + profile.hosts - 1)] for ip in profile.ips)
         self.request(
             "load",
             # The servers answer to the MAC that a request came from.
-            next_hop=traffic.directions[0].templates[0][:6].hex(":"),
+            next_hop=traffic.next_hop_macs[0],
             protocol=profile.transactions,
             exchanges=profile.exchanges,
-            payload_bytes=payload_bytes,
+            payload_bytes=max(1, payload_bytes),
             clients=clients,
             servers=servers,
         )
@@ -70,9 +76,10 @@ class StatefulTrexTester(TrexConnection):
         sent, passed = counts.directions[0].sent, counts.directions[0].received
         if sent == passed > 0 and not self._is_described:
             self._is_described = True
-            frames, size = (port_change(report, key) / sent for key in ("opackets", "obytes"))
+            packets, size = (port_change(report, key) / sent for key in ("opackets", "obytes"))
+            mbps = layer1_bps(1000 * packets, size / packets) / 1e6
             self.warnings.append(
-                f"Rates are transactions per second. One takes {frames:.3g} frames and "
-                f"{size:.0f} B, over both directions."
+                f"A transaction takes {packets:.3g} packets and {size:.0f} B over both directions, "
+                f"so 1 ktps is {mbps:.4g} Mb/s (L1)."
             )
         return counts

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nodrop.config.sizes import FCS_BYTES, header_bytes
-from nodrop.config.traffic import Direction, Traffic, make_traffic
+from nodrop.config.traffic import Direction, Traffic
 from nodrop.hosts.leash import Message
 from nodrop.testers.base import TrialPlan, shares
 from nodrop.testers.trex_fields import field_program
@@ -55,12 +55,7 @@ def flow_stats(group: Group | None) -> Message:
 def with_room_for_timestamps(traffic: Traffic) -> Traffic:
     """TRex's timestamp is longer than our tag, so the smallest frames may have to grow."""
     least = header_bytes(traffic.profile) + TIMESTAMP_BYTES + FCS_BYTES
-    templates = traffic.directions[0].templates
-    sizes = tuple(max(least, len(templates[i]) + FCS_BYTES) for i in traffic.pattern)
-    heads = {d.tx_port: d.templates[0] for d in traffic.directions}
-    west, east = (heads.get(side, bytes(12)) for side in (0, 1))
-    port_macs, next_hops = ((west[i : i + 6].hex(":"), east[i : i + 6].hex(":")) for i in (6, 0))
-    return make_traffic(traffic.profile, sizes, port_macs, next_hops)
+    return traffic.resized(tuple(max(least, size) for size in traffic.sizes))
 
 
 @dataclass(frozen=True)
@@ -117,15 +112,17 @@ class StreamMaker:
         direction = self.traffic.directions[index]
         first_number = first_group(self.port_numbers[direction.tx_port], slot)
 
-        def describe(run: _Run, frame: bytes, phase: float, timed: bool) -> Iterator[Message]:
+        def describe(
+            run: _Run, frame: bytes, place: int, places: int, timed: bool
+        ) -> Iterator[Message]:
             size, group = len(frame) + FCS_BYTES, None
             if run.frames and (timed or self.tagged):
                 # A timed stream has sequence numbers, and so a group, of its own.
                 new = Group(first_number + len(groups), direction, size, timed)
                 group = groups.setdefault((size, timed and new.number), new)
             chained = bool(direction.fields) or timed
-            program = field_program(direction, frame, phase, self.shares_ring and chained)
-            seed = self.traffic.profile.seed + index + round(2**31 * phase)
+            program = field_program(direction, frame, place, places, self.shares_ring and chained)
+            seed = self.traffic.profile.seed + index + 2**31 * place // places
             return _bursts(
                 run,
                 packet={"binary": b64encode(frame).decode(), "meta": ""},
@@ -144,7 +141,7 @@ class StreamMaker:
                 if count:
                     run = _Run(count, pps / len(pattern), start_s + place / pps)
                     frame = direction.templates[pattern[place]]
-                    yield from describe(run, frame, place / len(pattern), timed=False)
+                    yield from describe(run, frame, place, len(pattern), timed=False)
             pattern = self.timed_traffic.pattern
             by_size: Counter[int] = Counter()
             for template, count in zip(pattern, shares(timed, len(pattern)), strict=True):
@@ -154,5 +151,5 @@ class StreamMaker:
                     count, count / step.duration_s, start_s + place * step.duration_s / timed
                 )
                 frame = self.timed_traffic.directions[index].templates[template]
-                yield from describe(run, frame, place / len(by_size), timed=True)
+                yield from describe(run, frame, place, len(by_size), timed=True)
             start_s += step.duration_s

@@ -102,6 +102,16 @@ class TestBinding:
         with reserve(load_topology(write_topology(tester, sut))):
             assert (sysfs.hugepages(0), sysfs.hugepages(1)) == (1536, 512)
 
+    def test_a_running_trex_server_has_its_memory_already(self, sysfs, write_topology):
+        add_card(sysfs, driver="vfio-pci", driver_override="vfio-pci")
+        for name in ("lab-s0", "lab-s1"):
+            sysfs.add_interface(name, mac=f"02:00:00:00:00:1{name[-1]}")
+        tester = {"west": {"pci": WEST}, "east": {"pci": EAST}}
+        tester |= {"driver": "trex", "trex_dir": "/opt/trex", "trex": {"attach": True}}
+        sut = {"west": {"interface": "lab-s0"}, "east": {"interface": "lab-s1"}}
+        with reserve(load_topology(write_topology(tester, sut))):
+            assert sysfs.hugepages(0) == 0
+
     def test_hugepages_that_the_kernel_cannot_find(self, sysfs, topology):
         add_card(sysfs)
         (sysfs.pool(0) / "nr_hugepages").unlink()

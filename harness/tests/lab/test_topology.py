@@ -146,7 +146,8 @@ def test_destinations(text, parts):
         ("- a\n", ":1: expected `key: value`"),
         (b"name: caf\xe9\n", ":1: not UTF-8"),
         ("#" * 300_000, "limit of 256 kB"),
-        ("a: " + "[" * 100_000, "deeper than 20"),
+        ("a: " + "[" * 21 + "]" * 21, "deeper than 20"),
+        ("a: " + "[" * 100_000, ":1: .*(deeper than 20|nesting depth)"),
         ("a: &a [*a]", "aliases are expanded"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)),
@@ -154,7 +155,7 @@ def test_destinations(text, parts):
         ),
         ("nodes:\n" + "".join(f" n{n}: {{role: sut, ports: {{}}}}\n" for n in range(9)), "of 8"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_limits(load, content, message):
     with pytest.raises(InputError, match=message):

@@ -20,6 +20,7 @@ SPELLINGS = [
     (parse_speed_bps, 10e9, ["10G", "10 Gbps", "10gbps", "10Gb/s", "10GbE", "10000 Mbit/s", 1e10]),
     (parse_speed_bps, 2.5e9, ["2.5G", "2.5\u00a0Gbps", " 2500M "]),
     (parse_pps, 14.88e6, ["14.88Mpps", "14.88 mpps", "14880kpps", "14,880,000", "1.488e7 fps"]),
+    (parse_pps, 20e3, ["20ktps", "20 kcps"]),
     (parse_load, Load(0.005, "line_rate"), ["0.5%", ".5 %"]),
     (parse_load, Load(1e10, "bps"), ["10Gbps", "10 Gbit/s"]),
     (parse_ratio, 0.005, ["0.5%", "0.5 %", "0.005", "5e-3", "5000ppm"]),

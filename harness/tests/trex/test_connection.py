@@ -1,12 +1,19 @@
 """Starting, attaching and leaving."""
 
 import os
+import re
 import shlex
 
 import pytest
 import yaml
 
+import nodrop
+from nodrop.config.topology import load_topology
+from nodrop.doctor.nodes import check_software
 from nodrop.errors import LabFault
+from nodrop.hosts.local import LocalHost
+from nodrop.hosts.machine import Machine
+from nodrop.progress import Progress
 from nodrop.testers.base import Step, TrialPlan
 from nodrop.testers.trex import TrexTester
 
@@ -33,13 +40,6 @@ def test_leaving_in_a_trial_stops_the_traffic_and_frees_the_ports(new_rig):
         assert {request["port_id"] for request in rig.stand_in.requests(method)} == {0, 1}
 
 
-def test_a_link_that_is_down(new_rig):
-    rig = new_rig(faults={"link_up": False})
-    assert [link.up for link in rig.tester.links()] == [False, False]
-    rig.stand_in.set()
-    assert [link.up for link in rig.tester.links()] == [True, True]
-
-
 def test_no_server_to_attach_to(new_rig):
     rig = new_rig(opened=False)
     rig.stand_in.stop()
@@ -54,31 +54,85 @@ def test_a_wrong_trex_dir(placement, tmp_path):
     tester.close()
 
 
-def measure(cli, release, server, *arguments, **options):
-    """With the tester's ports joined to each other, and `server` as TRex's program."""
-    program = release.folder / "_t-rex-64"
-    program.write_text(f"#!/bin/sh\n{server}\n")
-    program.chmod(0o755)
+def loopback(release, link_timeout="60s", **options):
+    """A topology with the tester's ports joined to each other."""
     port = {"virtual": "memif", "link": "a"}
     node = {"role": "tester", "driver": "trex", "ports": {"west": port, "east": dict(port)}}
-    node |= {"trex_dir": str(release.folder), "trex": {"python": str(release.python)}}
-    topology = release.folder / "lab.yaml"
-    topology.write_text(yaml.safe_dump({"nodes": {"tg": node | {"lock": f"test{os.getpid()}"}}}))
-    return cli("measure", *arguments, "--topology", topology, **options)
+    node |= {"trex_dir": str(release.folder), "trex": {"python": str(release.python), **options}}
+    nodes = {"tg": node | {"lock": f"test{os.getpid()}"}}
+    path = release.folder / "lab.yaml"
+    path.write_text(yaml.safe_dump({"link_timeout": link_timeout, "nodes": nodes}))
+    return path
 
 
-def test_a_whole_run_starts_a_server_of_its_own(cli_json, release):
+def measure(release, topology):
+    flags = {"load": "400kpps", "duration": "0.1s", "quick": True, "out": release.folder}
+    return nodrop.measure("trial", topology=topology, **flags)
+
+
+def install_server(release, script):
+    program = release.folder / "_t-rex-64"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+
+
+def test_a_whole_run_starts_a_server_of_its_own(release):
     release.set(capacity_pps=100e3)
-    server = f'cp "$2" trex_cfg.yaml; exec {shlex.join(release.argv)} 4501'
-    run = measure(
-        cli_json, release, server, "trial", "--load", "400kpps", "--duration", "0.1", "--quick"
-    )
-    trial = run["results"][0]["trials"][-1]
-    assert (trial["sent"], trial["lost"]) == (40_000, 30_000)
-    assert run["environment"]["tester"]["version"] == "v3.08"
+    install_server(release, f'cp "$2" trex_cfg.yaml; exec {shlex.join(release.argv)} 4501')
+    run = measure(release, loopback(release))
+    trial = run.results[0].trials[-1]
+    assert (trial.sent, trial.lost, run.environment.tester.version) == (40_000, 30_000, "v3.08")
     assert yaml.safe_load((release.folder / "trex_cfg.yaml").read_text())[0]["low_end"]
 
 
-def test_a_server_that_fails_to_start_is_quoted(cli, release):
-    done = measure(cli, release, "echo not enough memory; exit 1", "mrr", status=3)
-    assert "not enough memory" in done.stdout + done.stderr
+def test_a_server_that_fails_to_start_is_quoted(release):
+    install_server(release, "echo not enough memory; exit 1")
+    assert "not enough memory" in measure(release, loopback(release)).results[0].fault.message
+
+
+@pytest.fixture
+def running(release):
+    yield release.start()
+    release.stop()
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [
+        ({"link_up": False}, "port west (link a) and east (link a) was still down after 0.2 s"),
+        ({"crossed": True}, "no frame returned west-east or east-west: they came back on the port"),
+    ],
+)
+def test_a_dead_link_or_crossed_cables_are_a_fault_and_no_rate(running, faults, message):
+    running.set(**faults)
+    topology = loopback(running, "0.2s", attach=True, rpc_port=running.port)
+    (result,) = measure(running, topology).results
+    assert message in result.fault.message and not result.rates
+
+
+def test_a_link_that_comes_up_late_is_waited_for(running, monkeypatch):
+    seen, links = [], TrexTester.links
+
+    def up_at_the_third_look(tester):
+        running.set(link_up=len(seen) == 2)
+        seen.append(links(tester))
+        return seen[-1]
+
+    monkeypatch.setattr(TrexTester, "links", up_at_the_third_look)
+    (result,) = measure(running, loopback(running, attach=True, rpc_port=running.port)).results
+    assert [west.up for west, _ in seen] == [False, False, True]
+    assert (result.fault, result.trials[-1].lost) == (None, 0)
+
+
+def test_doctor_wants_a_server_and_a_python_that_can_import_the_client(release):
+    def finding(**options):
+        topology = load_topology(str(loopback(release, **options)))
+        found = check_software(topology.path()[0], Machine(LocalHost(), Progress()), None)
+        return f"{found.level}: {found.text}"
+
+    assert finding().endswith("_t-rex-64. Set trex_dir to where TRex is unpacked")
+    install_server(release, "")
+    assert finding().startswith("ok: ")
+    (release.folder / "automation/trex_control_plane").unlink()
+    (release.folder / "automation/trex_control_plane/interactive").mkdir(parents=True)
+    assert re.match("problem: Python .* cannot import .* `trex: {python: ...}`", finding())

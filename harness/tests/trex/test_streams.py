@@ -11,7 +11,9 @@ import pytest
 
 from nodrop.config.profile import Profile, load_profile
 from nodrop.config.sizes import default_size
+from nodrop.errors import CannotRun
 from nodrop.testers.base import Step, TrialPlan
+from nodrop.testers.trex_fields import check_fields
 from nodrop.testers.trex_streams import StreamMaker, with_room_for_timestamps
 
 PROFILES = [load_profile(str(f)) for f in sorted(Path(__file__).parents[3].glob("profiles/*.yaml"))]
@@ -34,7 +36,8 @@ def play(stream):
             elif order["type"].startswith("write"):
                 at, width = order["pkt_offset"], order.get("pkt_cast_size", 4)
                 assert -(2**31) <= order["add_value"] < 2**31
-                value = ((values[order["name"]] + order["add_value"]) % 256**width).to_bytes(width)
+                word = (values[order["name"]] + order["add_value"]) % 2**32
+                value = ((word >> -order.get("shift", 0)) % 256**width).to_bytes(width)
                 assert at + len(value) <= len(frame)
                 frame[at : at + len(value)] = value
             else:
@@ -74,7 +77,8 @@ def test_every_bundled_profile(traffic, profile):
             place = slice(field.offset, field.offset + field.width)
             steps = [int.from_bytes(f[place]) - int.from_bytes(template[place]) for f in frames]
             assert 0 <= min(steps) <= max(steps) < field.count
-            assert (steps == [n % field.count for n in range(50)]) != field.random
+            if field.stride == 1:
+                assert (steps == [n % field.count for n in range(50)]) != field.random
         if profile.order == "increment" or profile.protocol == "ip4":
             assert all(map(checksums_hold, frames))
 
@@ -87,11 +91,36 @@ def test_udp_checksums_over_ip6_hold_while_fields_vary(traffic, size):
         assert all(map(checksums_hold, sent(sender)))
 
 
+@pytest.mark.parametrize("size", [64, "imix"])
+@pytest.mark.parametrize("ports", [3, 6])
+def test_one_round_holds_every_session_of_a_nat(traffic, size, ports):
+    profile = Profile(
+        name="x", flows=2048, vary="src_ip", ports_per_host=ports, outside_ip="203.0.113.1"
+    )
+    outward, back = map(sent, make(traffic(profile, size), profile.sessions).senders)
+
+    def ends(frames, ip_at, port_at):
+        return {
+            (f[ip_at + 2 : ip_at + 4], int.from_bytes(f[port_at : port_at + 2])) for f in frames
+        }
+
+    assert len(ends(outward, 26, 34)) == 2048 * ports
+    assert ends(back, 30, 36) == {
+        (bytes([113, host]), 1024 + port) for host in (1, 2) for port in range(1024 * ports)
+    }
+
+
+def test_counts_that_trex_cannot_pair(traffic):
+    made = traffic(Profile(name="x", flows=30, vary="src_ip", ports_per_host=6))
+    with pytest.raises(CannotRun, match="6 values of src_port with 30 of another"):
+        check_fields(made.directions[0])
+
+
 def test_imix_keeps_its_order_and_reaches_every_flow(traffic):
-    frames = sent(make(traffic(Profile(name="x", flows=120), "imix"), 120).senders[0])
+    frames = sent(make(traffic(Profile(name="x", flows=125), "imix"), 125).senders[0])
     one_round = [64, 570, 64, 64, 570, 64, 1518, 64, 570, 64, 64, 570]
-    assert [len(frame) + 4 for frame in frames] == one_round * 10
-    assert len({frame[30:34] for frame in frames}) == 120
+    assert [len(frame) + 4 for frame in frames] == (one_round * 11)[:125]
+    assert len({frame[30:34] for frame in frames}) == 125
 
 
 def test_timed_frames_are_part_of_the_load_and_of_every_size(traffic):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hdrh.histogram import HdrHistogram
 
+from nodrop.config.profile import Profile
 from nodrop.testers.base import Step, TrialPlan
 
 HISTOGRAMS = json.loads((Path(__file__).parent / "data" / "trex_hdrh.json").read_text())
@@ -120,6 +121,13 @@ def test_frames_that_are_cut_short_void_the_trial(either, traffic):
     assert "5000 frames came back cut short" in either.trial(cut_bytes=1000).void
     assert either.trial(cut_bytes=4).void is None  # the DUT took off a VLAN tag
     either.tester.load(traffic())
+
+
+def test_frames_that_leave_a_tunnel_are_counted_at_the_port(virtual, traffic):
+    virtual.tester.load(traffic(Profile(name="x", tunnel={"kind": "gtpu", "side": "west"})))
+    trial = virtual.trial(lost=3)
+    assert (trial.lost, trial.port_counters_only) == (6, True)
+    virtual.tester.load(traffic())
 
 
 def test_crossed_cables_deliver_nothing(virtual):
