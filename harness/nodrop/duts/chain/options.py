@@ -1,0 +1,70 @@
+"""The description of a service chain: what follows `--dut chain:`."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nodrop.config.model import ErrorAt
+from nodrop.config.units import Count, MemoryMb
+from nodrop.duts.base import Options
+
+MAX_CHAINS = MAX_FUNCTIONS = 16
+_QEMU_RINGS = (256, 512, 1024)
+
+
+class ChainOptions(Options):
+    chains: Annotated[int, Field(ge=1, le=MAX_CHAINS)] = 1
+    functions: Annotated[int, Field(ge=1, le=MAX_FUNCTIONS)] = 1
+    """In each chain."""
+    link: Literal["memif", "vhost"] | None = None
+    pipeline: bool = False
+    """A function hands its frames straight to the next, and not back to the switch."""
+    switch: str = "forwarder"
+    function: str = ""
+    numbered: dict[int, str] = Field({}, alias="functionN")
+    """The functions that differ from the rest, by their place from the west."""
+    function_cores: Annotated[int, Field(ge=1, le=64)] | None = None
+    ring: Annotated[Count, Field(ge=64, le=16384)] = 1024
+    """Slots. The rings drain after a trial, so deep ones on every link would flatter a rate."""
+    guest: bool = False
+    kernel: str | None = None
+    guest_memory_mb: Annotated[MemoryMb, Field(ge=512)] = Field(1024, alias="guest_memory")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_parts(cls, given: dict[str, str]) -> dict[str, object]:
+        """`function=testpmd,function.mode=mac` is the DUT `testpmd:mode=mac`."""
+        own: dict[str, object] = {}
+        parts: dict[str, str] = {}
+        in_guest = given.get("guest", "no").lower() in ("yes", "true", "on", "1", "y", "t")
+        function = given.get("function", "testpmd" if in_guest else "forwarder")
+        for key, value in sorted(({"function": function} | given).items()):
+            part, dot, option = key.partition(".")
+            if not re.fullmatch(r"switch|function([1-9]\d?)?", part):
+                own[key] = value
+            elif dot:
+                dut = parts.get(part, "forwarder" if part == "switch" else parts["function"])
+                parts[part] = f"{dut}{',' if ':' in dut else ':'}{option}={value}"
+            else:
+                parts[part] = value
+        places = [part for part in parts if part[-1].isdigit()]
+        numbered = {int(part.removeprefix("function")): parts.pop(part) for part in places}
+        return own | parts | {"numbered": numbered}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (last := max(self.numbered, default=0)) > self.functions:
+            raise ErrorAt(f"it needs functions={last} or more", (f"function{last}",))
+        if not self.guest:
+            if self.kernel or "guest_memory_mb" in self.model_fields_set:
+                raise ErrorAt("kernel and guest_memory need guest=yes", ())
+        elif self.link == "memif":
+            raise ErrorAt("a guest is joined by vhost", ("link",))
+        elif self.pipeline:
+            raise ErrorAt("guests are joined only through the switch", ("pipeline",))
+        elif self.ring not in _QEMU_RINGS:
+            raise ErrorAt("QEMU's rings have 256, 512 or 1024 slots", ("ring",))
+        if self.ring.bit_count() != 1:
+            raise ErrorAt("it must be a power of two", ("ring",))
+        return self

@@ -1,0 +1,27 @@
+"""What the hops of a service chain did, beside the rate that the tester saw."""
+
+from statistics import median
+
+from nodrop_results import Trial
+from nodrop_results.run import SWITCH, Chains
+
+
+def record_hops(chains: Chains, trials: list[Trial]) -> None:
+    """From the trials that give the result's MRR, or its one forwarding rate."""
+    if not trials:
+        return
+
+    def sent_pps(of_switch: bool) -> float | None:
+        rates_pps = []
+        for trial in trials:
+            sent = [hop.sent for hop in trial.hops if (hop.name == SWITCH) == of_switch]
+            if None in sent:
+                return None
+            # Over the same time as the tester's rate.
+            rates_pps.append(sum(filter(None, sent)) * (trial.offered_pps or 0) / trial.sent)
+        return median(rates_pps)
+
+    chains.hop_sum_pps, chains.switch_pps = sent_pps(False), sent_pps(True)
+    shares = [hop.busy_share for trial in trials for hop in trial.hops if hop.name == SWITCH]
+    if known := [share for share in shares if share is not None]:
+        chains.switch_busy_share = median(known)

@@ -1,0 +1,117 @@
+"""Keeps a stateful DUT's sessions the same for every trial: all there, or none."""
+
+import time
+from collections.abc import Callable
+
+from nodrop.config.settings import Settings
+from nodrop.errors import CannotRun, InputError, LabFault
+from nodrop.testbed.bed import TestBed
+from nodrop.testbed.case import Case
+from nodrop.testers.base import Step, TrialPlan
+from nodrop_results import Trial
+from nodrop_results.run import Sessions
+from nodrop_results.wording import format_pps, format_time
+
+RAMP_UP_PPS = 100e3
+_MIN_RAMP_UP_S = 0.05
+_ATTEMPTS = 3
+# The rest of a timeout is left for starting the trial, and for a DUT whose timers are coarse.
+_TRUSTED_SHARE = 0.8
+
+
+def plan_sessions(settings: Settings, case: Case) -> Sessions | None:
+    """None for a DUT that keeps none."""
+    profile = case.profile
+    if not (state := case.dut.make(profile).state):
+        return None
+    method = settings.state or ("reset" if profile.transactions else "ramp-up")
+    if method == "ramp-up" and (profile.transactions or profile.trex_file):
+        raise CannotRun(
+            f"--state: the flows of profile {profile.name!r} are not known, so no ramp-up can "
+            "be verified. Use --state reset"
+        )
+    if method == "reset" and settings.ramp_up_load:
+        raise InputError("--ramp-up-load: it has no effect where the sessions are reset")
+    if method == "reset" and case.directions > 1:
+        raise CannotRun(
+            "--state: after a reset, frames from the east would come before their sessions. "
+            "Use a profile with `directions: west-east`"
+        )
+    if "west-east" not in profile.direction_names:
+        raise CannotRun(f"profile {profile.name!r} opens no session: they start in the west")
+    count = state.sessions if method == "ramp-up" else 0
+    return Sessions(method=method, count=count, timeout_s=state.timeout_s)
+
+
+class SessionKeeper:
+    def __init__(
+        self,
+        bed: TestBed,
+        sessions: Sessions,
+        given_pps: float | None,
+        max_pps: float,
+        run: Callable[[TrialPlan, Callable[[Trial], Trial]], Trial],
+    ) -> None:
+        """`run` runs a ramp-up trial, and records what the function makes of it."""
+        self._duts = bed.duts
+        self._sessions = sessions
+        self._run = run
+        self._flows = bed.case.profile.sessions
+        self._frames = self._flows * bed.case.directions
+        self._load_pps = min(given_pps or min(RAMP_UP_PPS, self._frames / _MIN_RAMP_UP_S), max_pps)
+        self._attempts = 1 if given_pps else _ATTEMPTS
+        self._fresh_since: float | None = None
+        """No session has gone without a frame for longer than since this moment."""
+
+    def before_trial(self, plan: TrialPlan) -> None:
+        timeout_s = self._sessions.timeout_s
+        if self._sessions.method == "reset":
+            self._reset()
+        elif self._fresh_since is None or (
+            timeout_s
+            and time.monotonic() + plan.duration_s > self._fresh_since + _TRUSTED_SHARE * timeout_s
+        ):
+            self.ramp_up()
+
+    def after_trial(self, trial: Trial, started: float, *, disturbed: bool) -> None:
+        if disturbed:
+            self._fresh_since = None
+        elif not (trial.lost or trial.void) and trial.directions[0].sent >= self._flows:
+            self._fresh_since = started
+
+    def _count(self) -> int:
+        """Of the DUT that has the fewest, or else the most, if that is not the right number."""
+        counts = [dut.count_sessions() for dut in self._duts]
+        return next((n for n in sorted(counts) if n != self._sessions.count), counts[0])
+
+    def _reset(self) -> None:
+        for dut in self._duts:
+            dut.clear_sessions()
+        if left := self._count():
+            raise LabFault(f"the DUT still held {left:,} sessions after they were cleared")
+
+    def ramp_up(self) -> None:
+        """One frame of each flow. Unless the load was given, a failure halves it."""
+        for attempt in range(self._attempts):
+            self._load_pps /= 2 if attempt else 1
+            started = time.monotonic()
+            step = Step(self._load_pps, self._frames / self._load_pps)
+            trial = self._run(
+                TrialPlan((step,), counted=True),
+                lambda trial: trial.model_copy(update={"sessions": self._count()}),
+            )
+            self._sessions.ramp_ups += 1
+            took_s, timeout_s = time.monotonic() - started, self._sessions.timeout_s
+            if timeout_s and took_s > _TRUSTED_SHARE * timeout_s:
+                raise LabFault(
+                    f"the ramp-up took {format_time(took_s)}, and a session lasts only "
+                    f"{format_time(timeout_s)}: raise the DUT's timeout, or --ramp-up-load"
+                )
+            if trial.sessions == self._sessions.count:
+                self._fresh_since = started
+                return
+        raise LabFault(
+            f"after a ramp-up at {format_pps(self._load_pps)} the DUT held {trial.sessions:,} "
+            f"sessions, and not {self._sessions.count:,}: check the size of its table, "
+            "or lower --ramp-up-load"
+        )
