@@ -5,10 +5,18 @@
 
 #include <rte_byteorder.h>
 #include <rte_ether.h>
-#include <rte_memcpy.h>
 
 #define MIN_FRAME_BYTES (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
-#define PREFETCH_AHEAD 12
+#define LINE_BYTES 64UL
+#define DRAFT_BYTES (2 * LINE_BYTES)
+/* Frames are made this many at a time, so that all about them stays in the first-level cache. */
+#define CHUNK 64U
+#ifndef PREFETCH_AHEAD
+#define PREFETCH_AHEAD 16U
+#endif
+#ifndef DRAFT
+#define DRAFT 1
+#endif
 
 static bool parse_templates(struct frames *frames, json_t *list, unsigned max_frame_bytes,
                             struct error *error)
@@ -21,7 +29,9 @@ static bool parse_templates(struct frames *frames, json_t *list, unsigned max_fr
         if (length < MIN_FRAME_BYTES || length > max_frame_bytes)
             return fail(error, "a template needs %d to %u bytes", MIN_FRAME_BYTES, max_frame_bytes);
         struct pattern_frame *template = &frames->templates[frames->template_count++];
-        *template = (struct pattern_frame){.length = length, .bytes = malloc(length)};
+        *template = (struct pattern_frame){.length = length};
+        template->bytes = calloc(1, RTE_MAX(length, DRAFT_BYTES));
+        frames->longest = RTE_MAX(frames->longest, length);
         if (template->bytes == NULL)
             return fail(error, "no memory for a template");
         if (!unpack_hex(text, template->bytes, length, error))
@@ -133,45 +143,46 @@ void frames_free(struct frames *frames)
     memset(frames, 0, sizeof(*frames));
 }
 
-struct cursor frames_cursor(const struct frames *frames, uint64_t seed, unsigned worker,
-                            unsigned workers)
+uint64_t frames_lead(const struct frames *frames, unsigned worker, unsigned workers)
 {
-    struct cursor cursor = {.random = (seed + worker) * 0x9e3779b97f4a7c15};
-    for (unsigned i = 0; i < frames->field_count; i++)
-        cursor.steps[i] = (uint64_t)frames->fields[i].count * worker / workers;
-    return cursor;
+    uint64_t round = 0;
+    for (unsigned f = 0; f < frames->field_count; f++)
+        round = RTE_MAX(round, (uint64_t)frames->fields[f].count * frames->fields[f].stride);
+    return round / workers * worker + RTE_MIN(round % workers, (uint64_t)worker);
 }
 
-/* How far above its first value each field is, in each frame of a burst. */
-static void next_steps(const struct frames *frames, struct cursor *cursor,
-                       uint32_t steps[][MAX_BURST], unsigned count)
+/* The output function of SplitMix64 (Steele, Lea and Flood, 2014). */
+static inline uint64_t scramble(uint64_t value)
 {
-    uint64_t drawn = cursor->random;
-    for (unsigned f = 0; f < frames->field_count; f++) {
-        const struct field field = frames->fields[f];
-        if (field.random) {
-            uint64_t random = cursor->random;
-            for (unsigned i = 0; i < count; i++) {
-                /* Knuth's MMIX generator, of which only the high half is good. */
-                random = random * 6364136223846793005 + 1442695040888963407;
-                steps[f][i] = (random * field.stride >> 32) * field.count >> 32;
-            }
-            drawn = random;
-            continue;
-        }
-        uint32_t step = cursor->steps[f];
-        uint32_t repeats = cursor->repeats[f];
-        for (unsigned i = 0; i < count; i++) {
-            steps[f][i] = step;
-            if (++repeats == field.stride) {
-                repeats = 0;
-                step = step + 1 == field.count ? 0 : step + 1;
-            }
-        }
-        cursor->steps[f] = step;
-        cursor->repeats[f] = repeats;
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+    value = (value ^ value >> 27) * 0x94d049bb133111eb;
+    return value ^ value >> 31;
+}
+
+/* Each frame draws a fraction of 1. Its digits, in the base of the fields' counts, are the steps. */
+static void random_steps(struct field field, struct cursor cursor, uint32_t *steps, unsigned count)
+{
+    const uint64_t increment = 0x9e3779b97f4a7c15;
+    uint64_t state = scramble(cursor.seed) + cursor.position * increment;
+    for (unsigned i = 0; i < count; i++, state += increment)
+        steps[i] = (scramble(state) * field.stride >> 32) * field.count >> 32;
+}
+
+/* How far above its first value a field is, in each frame from `position` on. */
+static void rising_steps(struct field field, uint64_t position, uint32_t *steps, unsigned count)
+{
+    const bool each_frame = field.stride == 1;
+    uint32_t step = (each_frame ? position : position / field.stride) % field.count;
+    uint32_t left = each_frame ? field.count - step : field.stride - position % field.stride;
+    while (count > 0) {
+        unsigned run = RTE_MIN(count, left);
+        for (unsigned i = 0; i < run; i++)
+            steps[i] = step + i * each_frame;
+        steps += run;
+        count -= run;
+        step = each_frame || step + 1 == field.count ? 0 : step + 1;
+        left = each_frame ? field.count : field.stride;
     }
-    cursor->random = drawn;
 }
 
 static inline uint32_t fold(uint32_t sum)
@@ -181,7 +192,7 @@ static inline uint32_t fold(uint32_t sum)
 
 /* RFC 1624 equation 3: `values` come in as the templates' sums, and leave as checksums. */
 static void next_checksums(const struct frames *frames, const struct checksum *checksum,
-                           uint32_t steps[][MAX_BURST], uint64_t tag, const uint16_t *lengths,
+                           uint32_t steps[][CHUNK], uint64_t tag, const uint16_t *lengths,
                            uint32_t *restrict values, unsigned count)
 {
     for (unsigned f = 0; f < frames->field_count; f++) {
@@ -215,53 +226,88 @@ static inline void put32(uint8_t *place, uint32_t value)
     memcpy(place, &value, sizeof(value));
 }
 
+/* Of a short frame it copies whole cache lines, which any buffer has room for. */
+static inline void copy_frame(uint8_t *to, const uint8_t *from, unsigned length)
+{
+    if (length <= LINE_BYTES)
+        memcpy(to, from, LINE_BYTES);
+    else if (length <= DRAFT_BYTES)
+        memcpy(to, from, DRAFT_BYTES);
+    else
+        memcpy(to, from, length);
+}
+
+static void write_chunk(const struct frames *restrict frames, struct cursor cursor, uint64_t tag,
+                        uint8_t *const *restrict places, uint16_t *restrict lengths, unsigned count)
+{
+    uint32_t steps[MAX_FIELDS][CHUNK];
+    uint32_t checksums[MAX_CHECKSUMS][CHUNK];
+    unsigned place = cursor.position % frames->pattern_length;
+    for (unsigned i = 0; i < count; i++) {
+        const struct pattern_frame template = frames->templates[frames->pattern[place]];
+        place = place + 1 == frames->pattern_length ? 0 : place + 1;
+        lengths[i] = template.length;
+        for (unsigned c = 0; c < MAX_CHECKSUMS; c++)
+            checksums[c][i] = template.sums[c];
+        copy_frame(places[i], template.bytes, template.length);
+        rte_be64_t stored = rte_cpu_to_be_64(tag_after(tag, i));
+        memcpy(places[i] + template.length - TAG_BYTES, &stored, TAG_BYTES);
+    }
+    for (unsigned f = 0; f < frames->field_count; f++) {
+        const struct field field = frames->fields[f];
+        if (field.random)
+            random_steps(field, cursor, steps[f], count);
+        else
+            rising_steps(field, cursor.position, steps[f], count);
+        for (unsigned i = 0; i < count; i++) {
+            if (field.width == 4)
+                put32(places[i] + field.offset, field.first + steps[f][i]);
+            else
+                put16(places[i] + field.offset, field.first + steps[f][i]);
+        }
+    }
+    for (unsigned c = 0; c < frames->checksum_count; c++) {
+        const struct checksum checksum = frames->checksums[c];
+        next_checksums(frames, &checksum, steps, tag, lengths, checksums[c], count);
+        for (unsigned i = 0; i < count; i++)
+            put16(places[i] + checksum.offset, checksums[c][i]);
+    }
+}
+
+static inline void prefetch_place(uint8_t *place, unsigned length)
+{
+    __builtin_prefetch(place, 1);
+    if (length > LINE_BYTES)
+        __builtin_prefetch(place + LINE_BYTES, 1);
+}
+
 /*
- * The DUT's core last held these buffers, so reading one would wait for that core. All values are
- * therefore worked out first, and the frames are only written to.
+ * The DUT's core last held these buffers, and a store waits until it lets go. With the fewest
+ * stores for each frame, the most frames wait at once: so short ones are drafted elsewhere first.
  */
-void frames_write(const struct frames *restrict frames, struct cursor *cursor, uint64_t tag,
+void frames_write(const struct frames *frames, struct cursor *cursor, uint64_t tag,
                   struct burst *burst)
 {
-    const unsigned count = burst->count;
-    uint32_t steps[MAX_FIELDS][MAX_BURST];
-    uint32_t checksums[MAX_CHECKSUMS][MAX_BURST];
-    uint16_t *lengths = burst->lengths;
-    const uint8_t *sources[MAX_BURST];
+    _Alignas(LINE_BYTES) uint8_t drafts[CHUNK][DRAFT_BYTES];
+    uint8_t *draft_places[CHUNK];
+    const unsigned total = burst->count;
+    const unsigned longest = frames->longest;
+    const bool drafting = DRAFT && longest <= DRAFT_BYTES;
+    for (unsigned i = 0; i < RTE_MIN(total, CHUNK); i++)
+        draft_places[i] = drafts[i];
+    for (unsigned i = 0; i < RTE_MIN(total, PREFETCH_AHEAD); i++)
+        prefetch_place(burst->bytes[i], longest);
 
-    unsigned position = cursor->pattern;
-    for (unsigned i = 0; i < count; i++) {
-        const struct pattern_frame *template = &frames->templates[frames->pattern[position]];
-        position = position + 1 == frames->pattern_length ? 0 : position + 1;
-        sources[i] = template->bytes;
-        lengths[i] = template->length;
-        for (unsigned c = 0; c < MAX_CHECKSUMS; c++)
-            checksums[c][i] = template->sums[c];
-    }
-    cursor->pattern = position;
-    for (unsigned i = 0; i < count && i < PREFETCH_AHEAD; i++)
-        __builtin_prefetch(burst->bytes[i], 1);
-    next_steps(frames, cursor, steps, count);
-    for (unsigned c = 0; c < frames->checksum_count; c++)
-        next_checksums(frames, &frames->checksums[c], steps, tag, lengths, checksums[c], count);
-
-    for (unsigned i = 0; i < count; i++) {
-        uint8_t *bytes = burst->bytes[i];
-        if (i + PREFETCH_AHEAD < count)
-            __builtin_prefetch(burst->bytes[i + PREFETCH_AHEAD], 1);
-        if (lengths[i] <= RTE_CACHE_LINE_MIN_SIZE)
-            memcpy(bytes, sources[i], MIN_FRAME_BYTES);
-        else
-            rte_memcpy(bytes, sources[i], lengths[i]);
-        for (unsigned f = 0; f < frames->field_count; f++) {
-            const struct field *field = &frames->fields[f];
-            if (field->width == 4)
-                put32(bytes + field->offset, field->first + steps[f][i]);
-            else
-                put16(bytes + field->offset, field->first + steps[f][i]);
+    for (unsigned first = 0; first < total; first += CHUNK) {
+        unsigned count = RTE_MIN(total - first, CHUNK);
+        uint8_t **places = burst->bytes + first;
+        write_chunk(frames, *cursor, tag_after(tag, first), drafting ? draft_places : places,
+                    burst->lengths + first, count);
+        cursor->position += count;
+        for (unsigned i = 0; drafting && i < count; i++) {
+            if (first + i + PREFETCH_AHEAD < total)
+                prefetch_place(places[i + PREFETCH_AHEAD], longest);
+            copy_frame(places[i], drafts[i], longest);
         }
-        for (unsigned c = 0; c < frames->checksum_count; c++)
-            put16(bytes + frames->checksums[c].offset, checksums[c][i]);
-        rte_be64_t stored = rte_cpu_to_be_64(tag_after(tag, i));
-        memcpy(bytes + lengths[i] - TAG_BYTES, &stored, TAG_BYTES);
     }
 }

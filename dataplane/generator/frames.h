@@ -44,27 +44,25 @@ struct frames {
     unsigned pattern_length;
     unsigned field_count;
     unsigned checksum_count;
+    unsigned longest; /* of the templates */
     struct field fields[MAX_FIELDS];
     struct checksum checksums[MAX_CHECKSUMS];
     struct pattern_frame templates[MAX_TEMPLATES];
     uint8_t pattern[MAX_PATTERN]; /* the order of the templates */
 };
 
-/* Where one stream is in the pattern and in each field's range. */
+/* Where one stream is. A frame follows from these two numbers and its tag. */
 struct cursor {
-    unsigned pattern;
-    uint32_t steps[MAX_FIELDS];
-    uint32_t repeats[MAX_FIELDS]; /* of the current step */
-    uint64_t random;
+    uint64_t position; /* in the pattern and in each field's range, without ever wrapping */
+    uint64_t seed;
 };
 
 bool frames_parse(struct frames *frames, json_t *config, unsigned max_frame_bytes,
                   struct error *error);
 void frames_free(struct frames *frames);
 
-/* Workers start spread over the ranges, so that they do not send the same flow at once. */
-struct cursor frames_cursor(const struct frames *frames, uint64_t seed, unsigned worker,
-                            unsigned workers);
+/* How far ahead of the first worker another one starts, so that they share a round of flows. */
+uint64_t frames_lead(const struct frames *frames, unsigned worker, unsigned workers);
 
 /* Fills a burst's places and lengths. The sequence number counts up from the one in `tag`. */
 void frames_write(const struct frames *frames, struct cursor *cursor, uint64_t tag,

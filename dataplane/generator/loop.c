@@ -62,13 +62,20 @@ static void send_all(struct worker *worker)
 {
     struct trial *trial = &worker->generator->trial;
     unsigned directions = worker->generator->direction_count;
+    uint64_t elapsed = 0;
+    uint64_t next_receive = 0;
     bool more = true;
     while (more && !atomic_load_explicit(&trial->stopped, memory_order_relaxed)) {
         bool plugged = is_plugged(worker);
-        if (plugged)
+        /* Each look at a ring takes its counters away from the DUT's core, and slows the DUT. */
+        if (plugged && elapsed >= next_receive) {
             receive(worker);
+#ifndef EAGER
+            next_receive = elapsed + trial->batch_cycles;
+#endif
+        }
         /* A turn that comes too late sends nothing, unless the link is what held it up. */
-        uint64_t elapsed = rte_rdtsc() - trial->starts;
+        elapsed = rte_rdtsc() - trial->starts;
         if (plugged && elapsed > trial->send_cycles)
             break;
         elapsed = RTE_MIN(elapsed, trial->send_cycles);

@@ -31,7 +31,10 @@ static json_t *load(void *generator, json_t *request, struct error *error)
 
 static json_t *start(void *generator, json_t *request, struct error *error)
 {
-    return trial_start(generator, request, error) ? json_object() : NULL;
+    if (!trial_prepare(generator, request, error))
+        return NULL;
+    trial_launch(generator, LEAD_S);
+    return json_object();
 }
 
 /* Ends the sending early. The trial still drains, and is reported. */

@@ -59,7 +59,7 @@ struct memif {
 
 /* Lays out the shared memory. */
 bool memif_create(struct memif *memif, const char *path, unsigned queues, unsigned slots,
-                  unsigned buffer_bytes, struct error *error);
+                  unsigned max_frame_bytes, unsigned buffer_bytes, struct error *error);
 
 /* Empties the rings, and offers them to the server. No worker may use them meanwhile. */
 bool memif_connect(struct memif *memif, struct error *error);

@@ -64,7 +64,7 @@ void memif_receive(struct memif_queue *queue, struct burst *burst)
         const struct memif_descriptor *descriptor = slot_descriptor(&ring, ring.next + i);
         burst->bytes[count] = slot_bytes(&ring, ring.next + i);
         burst->lengths[count] = RTE_MIN(descriptor->length, ring.buffer_bytes);
-        __builtin_prefetch(burst->bytes[count]);
+        __builtin_prefetch(burst->bytes[count] + burst->lengths[count] - 1);
         /* Of a frame too long for a buffer only the start is kept, and so counts as damaged. */
         if (likely(!ring.in_chain))
             count++;

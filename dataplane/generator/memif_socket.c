@@ -81,10 +81,15 @@ static struct memif_ring place_ring(uint8_t **place, unsigned slots, unsigned bu
 }
 
 bool memif_create(struct memif *memif, const char *path, unsigned queues, unsigned slots,
-                  unsigned buffer_bytes, struct error *error)
+                  unsigned max_frame_bytes, unsigned buffer_bytes, struct error *error)
 {
-    buffer_bytes = RTE_ALIGN(buffer_bytes, 64);
-    size_t bytes = 2 * (header_bytes(slots) + (size_t)slots * buffer_bytes) * queues;
+    /* What we send needs no room to grow, and packed frames take half the cache and the pages. */
+#ifdef WIDE
+    max_frame_bytes = buffer_bytes;
+#endif
+    size_t tx_bytes = RTE_ALIGN(max_frame_bytes, 64);
+    size_t rx_bytes = RTE_ALIGN(buffer_bytes, 64);
+    size_t bytes = (2 * header_bytes(slots) + slots * (tx_bytes + rx_bytes)) * queues;
     if (slots < 1 || slots > MAX_SLOTS || (slots & (slots - 1)) != 0 || bytes > UINT32_MAX)
         return fail(error, "a memif ring has a power of two of slots, up to %d", MAX_SLOTS);
     if (strlen(path) >= sizeof(((struct sockaddr_un *)NULL)->sun_path))
@@ -103,9 +108,9 @@ bool memif_create(struct memif *memif, const char *path, unsigned queues, unsign
     uint8_t *place = memif->memory;
     for (unsigned i = 0; made && i < queues; i++) {
         struct memif_queue *queue = &memif->queues[i];
-        queue->tx = place_ring(&place, slots, buffer_bytes);
-        queue->rx = place_ring(&place, slots, buffer_bytes);
-        queue->overflow = aligned_alloc(64, buffer_bytes);
+        queue->tx = place_ring(&place, slots, tx_bytes);
+        queue->rx = place_ring(&place, slots, rx_bytes);
+        queue->overflow = aligned_alloc(64, tx_bytes);
         made =
             queue->overflow != NULL && queue->tx.interrupt_fd >= 0 && queue->rx.interrupt_fd >= 0;
     }

@@ -2,7 +2,12 @@
 
 #include <rte_common.h>
 
-#include "common/ports.h"
+#include "generator/burst.h"
+
+#define MIN_SLACK_FRAMES 64.0
+#ifndef BATCH_MAX
+#define BATCH_MAX (MAX_BURST / 2.0)
+#endif
 
 static void enter_step(struct pacer *pacer)
 {
@@ -12,8 +17,8 @@ static void enter_step(struct pacer *pacer)
     double catch_up = RTE_MIN(rate * schedule->catch_up_factor, schedule->max_frames_per_cycle);
     pacer->frames_per_cycle = rate;
     pacer->tokens_per_cycle = RTE_MAX(rate, catch_up);
-    pacer->slack_frames = RTE_MAX(rate * (double)schedule->slack_cycles, (double)BURST);
-    pacer->batch_frames = RTE_MIN(rate * (double)schedule->batch_cycles, BURST / 2.0);
+    pacer->slack_frames = RTE_MAX(rate * (double)schedule->slack_cycles, MIN_SLACK_FRAMES);
+    pacer->batch_frames = RTE_MIN(rate * (double)schedule->batch_cycles, BATCH_MAX);
 }
 
 void pacer_start(struct pacer *pacer, const struct schedule *schedule)
@@ -36,8 +41,8 @@ static uint64_t frames_due(struct pacer *pacer, uint64_t now)
         step++;
         enter_step(pacer);
     }
-    uint64_t due = (uint64_t)((double)(now - pacer->step_starts) * pacer->frames_per_cycle) + 1;
-    return pacer->frames_before_step + RTE_MIN(due, step->frames);
+    double due = (double)(now - pacer->step_starts) * pacer->frames_per_cycle + 1;
+    return pacer->frames_before_step + (uint64_t)RTE_MIN(due, (double)step->frames);
 }
 
 unsigned pacer_allow(struct pacer *pacer, uint64_t now, unsigned limit)

@@ -4,35 +4,54 @@
 
 #include "common/headers.h"
 
-static bool is_shorter_than_its_ip_header_says(const uint8_t *bytes, unsigned length)
+/* Where the frame's IP header says that the packet ends, or 0 if it has no such header. */
+static unsigned ip_end(const uint8_t *bytes, unsigned length)
 {
     unsigned offset;
     rte_be16_t type = find_payload(bytes, length, &offset);
     if (offset + 6 > length)
-        return false;
+        return 0;
     if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
-        return offset + rte_be_to_cpu_16(load16(bytes + offset + 2)) > length;
-    return type == RTE_BE16(RTE_ETHER_TYPE_IPV6) &&
-           offset + sizeof(struct rte_ipv6_hdr) + rte_be_to_cpu_16(load16(bytes + offset + 4)) >
-               length;
+        return offset + rte_be_to_cpu_16(load16(bytes + offset + 2));
+    if (type == RTE_BE16(RTE_ETHER_TYPE_IPV6))
+        return offset + sizeof(struct rte_ipv6_hdr) + rte_be_to_cpu_16(load16(bytes + offset + 4));
+    return 0;
 }
 
-/* A frame that does not end in a tag is somebody else's, or ours cut short or padded. */
+static inline uint64_t tag_before(const uint8_t *bytes, unsigned end)
+{
+    rte_be64_t tag = 0;
+    if (likely(end >= TAG_BYTES))
+        memcpy(&tag, bytes + end - TAG_BYTES, TAG_BYTES);
+    return rte_be_to_cpu_64(tag);
+}
+
+/* A frame that lost a header may have been padded, and some switches append a trailer. */
+static uint64_t tag_before_padding(const uint8_t *bytes, unsigned length)
+{
+    unsigned end = ip_end(bytes, length);
+    return end < length ? tag_before(bytes, end) : 0;
+}
+
+/* A frame without a tag is somebody else's, or ours cut short or altered. */
 static bool was_ours(const struct receiver *receiver, const uint8_t *bytes, unsigned length)
 {
     const uint8_t filler[] = {FILLER, FILLER, FILLER, FILLER, FILLER, FILLER};
     const uint8_t tag_start[] = {TAG_MARKER >> 8, TAG_MARKER & 0xff, receiver->trial};
-    return is_shorter_than_its_ip_header_says(bytes, length) ||
+    return ip_end(bytes, length) > length ||
            memmem(bytes, length, filler, sizeof(filler)) != NULL ||
            (length >= 2 * TAG_BYTES && memmem(bytes + length - 2UL * TAG_BYTES, 2UL * TAG_BYTES,
                                               tag_start, sizeof(tag_start)) != NULL);
 }
 
-static inline bool was_sent(struct incoming *stream, int64_t sequence)
+/* Goes by what was sent, not by what has arrived: billions of frames can be lost in an outage. */
+static inline int64_t find_sequence(struct incoming *stream, uint64_t tag, unsigned count)
 {
-    if (unlikely(sequence >= (int64_t)stream->known_built))
-        stream->known_built = counter_get(&stream->sent->built);
-    return sequence < (int64_t)stream->known_built;
+    int64_t first = tag_sequence(tag, stream->known_built);
+    if (first >= (int64_t)stream->window->next && first + count <= (int64_t)stream->known_built)
+        return first;
+    stream->known_built = counter_get(&stream->sent->built);
+    return tag_sequence(tag, stream->known_built);
 }
 
 static inline void time_frame(struct arrivals *arrivals, const struct sent_frames *sent,
@@ -67,8 +86,8 @@ static inline unsigned count_run(struct receiver *receiver, unsigned port, uint6
 {
     struct incoming *stream = &receiver->streams[tag_stream(tag)];
     struct arrivals *arrivals = &receiver->counts.directions[tag_stream(tag) % MAX_DIRECTIONS];
-    int64_t first = stream->window == NULL ? -1 : window_extend(stream->window, tag);
-    if (unlikely(first < 0 || !was_sent(stream, first))) {
+    int64_t first = stream->sent == NULL ? -1 : find_sequence(stream, tag, count);
+    if (unlikely(first < 0 || first >= (int64_t)stream->known_built)) {
         receiver->counts.stray++;
         return 1;
     }
@@ -77,7 +96,7 @@ static inline unsigned count_run(struct receiver *receiver, unsigned port, uint6
         return 1;
     }
     if (likely(first >= (int64_t)stream->window->next)) {
-        count = was_sent(stream, first + count - 1) ? count : 1;
+        count = RTE_MIN((uint64_t)count, stream->known_built - first);
         window_advance(stream->window, first, count);
         count_new(receiver, tag, first, count, now);
         return count;
@@ -97,19 +116,18 @@ bool receiver_count(struct receiver *receiver, unsigned port, const struct burst
 {
     /* A loop that only loads has many frames on their way from the DUT's core at once. */
     const unsigned count = burst->count;
-    rte_be64_t tags[MAX_BURST];
-    for (unsigned i = 0; i < count; i++) {
-        tags[i] = 0;
-        if (likely(burst->lengths[i] >= TAG_BYTES))
-            memcpy(&tags[i], burst->bytes[i] + burst->lengths[i] - TAG_BYTES, TAG_BYTES);
-    }
+    uint64_t tags[MAX_BURST];
+    for (unsigned i = 0; i < count; i++)
+        tags[i] = tag_before(burst->bytes[i], burst->lengths[i]);
 
     uint64_t stray = receiver->counts.stray;
     for (unsigned i = 0, run_end = 0; i < count;) {
-        uint64_t tag = rte_be_to_cpu_64(tags[i]);
+        uint64_t tag = tags[i];
+        if (unlikely(!tag_is_ours(tag)))
+            tag = tag_before_padding(burst->bytes[i], burst->lengths[i]);
         if (likely(tag_is_ours(tag) && tag_trial(tag) == receiver->trial)) {
-            while (run_end <= i || (run_end < count &&
-                                    rte_be_to_cpu_64(tags[run_end]) == tag_after(tag, run_end - i)))
+            run_end = RTE_MAX(run_end, i + 1);
+            while (run_end < count && tags[run_end] == tag_after(tag, run_end - i))
                 run_end++;
             i += count_run(receiver, port, tag, run_end - i, now);
             continue;

@@ -22,7 +22,7 @@ struct receiver_counts {
     uint64_t stray;
 };
 
-/* A stream as one receiver sees it. Both pointers are NULL for a stream that is not sent. */
+/* A stream as one receiver sees it. `sent` is NULL for a stream that is not sent. */
 struct incoming {
     const struct sent_frames *sent;
     struct window *window;
@@ -35,7 +35,7 @@ struct receiver {
     uint8_t trial;
     bool timed;
     struct gaps *gaps; /* for each direction, or NULL if no timeline is wanted */
-    struct incoming streams[128];
+    struct incoming streams[MAX_STREAMS];
     struct receiver_counts counts;
 };
 

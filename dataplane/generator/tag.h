@@ -12,6 +12,7 @@
 #define TAG_MARKER 0xd70bULL
 #define TAG_CATCH_UP (1ULL << 39)
 #define MAX_DIRECTIONS 2
+#define MAX_STREAMS 128
 
 static inline unsigned stream_number(unsigned worker, unsigned direction)
 {
@@ -31,6 +32,12 @@ static inline uint64_t tag_after(uint64_t tag, unsigned count)
     return tag >> 32 << 32 | (uint32_t)(tag + count);
 }
 
+/* The tag has a number's low 32 bits: this is the one nearest to `near` that ends in them. */
+static inline int64_t tag_sequence(uint64_t tag, uint64_t near)
+{
+    return (int64_t)near + (int32_t)((uint32_t)tag - (uint32_t)near);
+}
+
 static inline bool tag_is_ours(uint64_t tag)
 {
     return tag >> 48 == TAG_MARKER;
@@ -43,5 +50,5 @@ static inline uint8_t tag_trial(uint64_t tag)
 
 static inline unsigned tag_stream(uint64_t tag)
 {
-    return tag >> 32 & 0x7f;
+    return (tag >> 32) % MAX_STREAMS;
 }

@@ -7,7 +7,9 @@
 #include <rte_cycles.h>
 
 #define SLACK_S 100e-6
-#define BATCH_S 10e-6
+#ifndef BATCH_S
+#define BATCH_S 15e-6
+#endif
 #define MAX_TIME_S 1e6
 #define MAX_STEP_FRAMES (1LL << 50)
 
@@ -26,15 +28,18 @@ static void *allocate_touched(size_t bytes)
 static bool load_worker(struct generator *generator, unsigned index, uint64_t seed)
 {
     struct worker *worker = &generator->workers[index];
+    for (unsigned i = 0; i < MAX_STREAMS; i++)
+        worker->receiver.streams[i].sent = NULL;
+    worker->receiver.gaps = NULL;
     for (unsigned d = 0; d < generator->direction_count; d++) {
         const struct direction *direction = &generator->directions[d];
         struct sender *sender = &worker->senders[d];
         sender->frames = &direction->frames;
         sender->wire = &worker->wires[direction->tx_port];
         sender->stream = stream_number(index, d);
-        sender->cursor = frames_cursor(sender->frames, seed * 1024 + (uint64_t)d * MAX_WORKERS,
-                                       index, generator->worker_count);
-        sender->shared.stamps = allocate_touched(WINDOW_FRAMES * sizeof(uint32_t));
+        sender->cursor = (struct cursor){.seed = seed * MAX_STREAMS + sender->stream};
+        if (sender->shared.stamps == NULL)
+            sender->shared.stamps = allocate_touched(WINDOW_FRAMES * sizeof(uint32_t));
         if (sender->shared.stamps == NULL)
             return false;
 
@@ -43,9 +48,11 @@ static bool load_worker(struct generator *generator, unsigned index, uint64_t se
             struct incoming *stream = &worker->receiver.streams[stream_number(from, d)];
             stream->sent = &generator->workers[from].senders[d].shared;
             stream->port = direction->rx_port;
-            stream->window = allocate_touched(sizeof(struct window));
+            if (stream->window == NULL)
+                stream->window = allocate_touched(sizeof(struct window));
             if (stream->window == NULL)
                 return false;
+            stream->window->next = 0;
         }
     }
     return true;
@@ -72,8 +79,9 @@ bool generator_load(struct generator *generator, json_t *request, struct error *
 {
     json_t *directions;
     json_int_t seed;
-    if (generator->direction_count > 0 || generator->trial.unreported)
-        return fail(error, "the traffic is loaded already, or the workers are busy");
+    if (generator->trial.unreported)
+        return fail(error, "a trial is running");
+    generator->direction_count = 0;
     if (!unpack(request, error, "{s:o, s:I}", "directions", &directions, "seed", &seed) ||
         !parse_directions(generator, directions, error))
         return false;
@@ -116,6 +124,9 @@ static void prepare_worker(struct worker *worker, const struct schedule *total, 
 
         struct sender *sender = &worker->senders[d];
         pacer_start(&sender->pacer, &share);
+        /* The flows go on from the last trial, so that short trials reach all of them too. */
+        sender->cursor.position = generator->workers[0].senders[d].cursor.position +
+                                  frames_lead(sender->frames, worker->queue, generator->worker_count);
         sender->trial = generator->trial.number;
         sender->timed = timed;
         sender->refused = sender->sent_in_catch_up = sender->last_sent = 0;
@@ -149,7 +160,7 @@ static bool prepare_timeline(struct generator *generator, bool wanted, struct er
     return true;
 }
 
-static void launch(struct generator *generator, double starts_in_s)
+void trial_launch(struct generator *generator, double starts_in_s)
 {
     struct trial *trial = &generator->trial;
     trial->stopped = trial->drained = false;
@@ -162,7 +173,7 @@ static void launch(struct generator *generator, double starts_in_s)
     }
 }
 
-bool trial_start(struct generator *generator, json_t *request, struct error *error)
+bool trial_prepare(struct generator *generator, json_t *request, struct error *error)
 {
     struct trial *trial = &generator->trial;
     struct schedule schedule = {.slack_cycles = to_cycles(SLACK_S)};
@@ -186,7 +197,7 @@ bool trial_start(struct generator *generator, json_t *request, struct error *err
         return fail(error, "a time is out of range");
 
     schedule.max_frames_per_cycle = max_pps / (double)rte_get_tsc_hz();
-    schedule.batch_cycles = timed ? 0 : to_cycles(BATCH_S);
+    trial->batch_cycles = schedule.batch_cycles = timed ? 0 : to_cycles(BATCH_S);
     trial->number++;
     trial->listen_only = false;
     trial->answering = answering;
@@ -195,10 +206,7 @@ bool trial_start(struct generator *generator, json_t *request, struct error *err
     trial->drain_cycles = to_cycles(drain_s);
     for (unsigned i = 0; i < generator->worker_count; i++)
         prepare_worker(&generator->workers[i], &schedule, timed);
-    if (!prepare_timeline(generator, timeline, error))
-        return false;
-    launch(generator, LEAD_S);
-    return true;
+    return prepare_timeline(generator, timeline, error);
 }
 
 bool trial_listen(struct generator *generator, json_t *request, struct error *error)
@@ -211,7 +219,7 @@ bool trial_listen(struct generator *generator, json_t *request, struct error *er
     if (duration_s < 0 || duration_s > MAX_TIME_S)
         return fail(error, "a time is out of range");
     generator->trial.listen_only = generator->trial.answering = true;
-    launch(generator, LEAD_S + duration_s);
+    trial_launch(generator, LEAD_S + duration_s);
     return true;
 }
 

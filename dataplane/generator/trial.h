@@ -22,6 +22,7 @@ struct trial {
     bool unreported;
     uint64_t starts;
     uint64_t send_cycles;  /* what is not sent by then is never offered */
+    uint64_t batch_cycles; /* unless they are timed, frames may wait this long for a burst */
     uint64_t quiet_cycles; /* the drain ends after this long without a test frame... */
     uint64_t drain_cycles; /* ...or after this long in all */
     atomic_bool stopped;
@@ -56,10 +57,12 @@ struct generator {
     int event_fd; /* workers signal it when they have heard a neighbour, or ended a trial */
 };
 
-/* Sets up the workers for the request's "directions". */
+/* Sets up the workers for the request's "directions". A bad request leaves no traffic loaded. */
 bool generator_load(struct generator *generator, json_t *request, struct error *error);
 
-bool trial_start(struct generator *generator, json_t *request, struct error *error);
+/* Sets the schedules and clears the counts. */
+bool trial_prepare(struct generator *generator, json_t *request, struct error *error);
+void trial_launch(struct generator *generator, double starts_in_s);
 
 /* A trial without traffic, in which neighbours are heard and answered. */
 bool trial_listen(struct generator *generator, json_t *request, struct error *error);

@@ -16,12 +16,6 @@ struct window {
     uint64_t seen[WINDOW_FRAMES / 64];
 };
 
-/* The tag has a number's low 32 bits: this is the nearest number that ends in them. */
-static inline int64_t window_extend(const struct window *window, uint32_t low_bits)
-{
-    return (int64_t)window->next + (int32_t)(low_bits - (uint32_t)window->next);
-}
-
 /* Records `count` numbers in a row, from one that is `next` or higher. */
 void window_advance(struct window *window, uint64_t first, unsigned count);
 
