@@ -15,12 +15,23 @@ options = {'dependencies': deps, 'c_args': flags, 'include_directories': include
 
 common = files('common/control.c', 'common/ports.c', 'common/program.c')
 forwarder = files(
+    'forwarder/acl.c',
+    'forwarder/commands.c',
+    'forwarder/gtpu.c',
     'forwarder/ip4.c',
+    'forwarder/ip6.c',
+    'forwarder/l2bd.c',
     'forwarder/l2xc.c',
+    'forwarder/mode.c',
+    'forwarder/nat44.c',
     'forwarder/reference.c',
+    'forwarder/routes.c',
+    'forwarder/steer.c',
+    'forwarder/table.c',
     'forwarder/worker.c',
 )
 generator = files(
+    'generator/commands.c',
     'generator/frames.c',
     'generator/histogram.c',
     'generator/loop.c',

@@ -1,4 +1,4 @@
-/* What both programs read of a frame's Ethernet header. */
+/* What both programs read of a frame's headers. */
 #pragma once
 
 #include <string.h>
@@ -28,4 +28,9 @@ static inline rte_be16_t find_payload(const uint8_t *bytes, unsigned length, uns
             return type;
     }
     return 0;
+}
+
+static inline bool has_ports(uint8_t protocol, unsigned payload_bytes)
+{
+    return (protocol == IPPROTO_UDP || protocol == IPPROTO_TCP) && payload_bytes >= 4;
 }

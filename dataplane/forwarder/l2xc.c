@@ -1,28 +1,19 @@
-/* Cross-connect: port 0 with port 1, port 2 with port 3, and so on. Frames are not touched. */
+/* Cross-connect: what one port receives, the other sends. Frames are not touched. */
 #include <string.h>
-
-#include <rte_malloc.h>
 
 #include "forwarder/mode.h"
 
-static void *create(json_t *config __rte_unused, const struct ports *ports, struct error *error)
+static bool configure(void *tables __rte_unused, json_t *config __rte_unused,
+                      const struct ports *ports __rte_unused, struct error *error __rte_unused)
 {
-    uint8_t *peers = rte_zmalloc("l2xc", MAX_PORTS, 0);
-    if (peers == NULL) {
-        fail(error, "no memory for the cross-connect");
-        return NULL;
-    }
-    /* An odd port out sends back what it receives. */
-    for (unsigned port = 0; port < ports->count; port++)
-        peers[port] = (port ^ 1) < ports->count ? port ^ 1 : port;
-    return peers;
+    return true;
 }
 
-static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames __rte_unused,
-                    unsigned count, uint8_t *verdicts)
+static void forward(void *tables __rte_unused, unsigned in_port,
+                    struct rte_mbuf **frames __rte_unused, unsigned count __rte_unused,
+                    uint8_t *verdicts)
 {
-    const uint8_t *peers = tables;
-    memset(verdicts, peers[in_port], count);
+    memset(verdicts, !in_port, BURST);
 }
 
-const struct mode l2xc_mode = {"l2xc", create, forward, NULL};
+const struct mode l2xc_mode = {"l2xc", 1, true, configure, .forward = forward};

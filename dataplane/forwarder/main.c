@@ -1,114 +1,8 @@
-/* nodrop-fwd: the commands of the forwarder. */
-#include <string.h>
-
-#include <rte_cycles.h>
-
-#include "common/program.h"
-#include "forwarder/reference.h"
-
-#define MAX_OUTAGE_S 86400
-
-static const struct mode *const modes[] = {&l2xc_mode, &ip4_mode};
-
-struct program {
-    struct forwarder forwarder;
-    struct reference reference;
-    unsigned worker_count;
-    struct worker workers[MAX_WORKERS];
-};
-
-static bool start_forwarding(struct program *program, json_t *request, struct error *error)
-{
-    struct forwarder *forwarder = &program->forwarder;
-    const char *name;
-    json_t *reference = NULL;
-    if (forwarder->ports.pool != NULL)
-        return fail(error, "configured already");
-    if (!unpack(request, error, "{s:s, s?o}", "mode", &name, "reference", &reference))
-        return false;
-    forwarder->mode = NULL;
-    for (unsigned i = 0; i < RTE_DIM(modes); i++) {
-        if (strcmp(modes[i]->name, name) == 0)
-            forwarder->mode = modes[i];
-    }
-    if (forwarder->mode == NULL)
-        return fail(error, "unknown mode");
-    if (reference != NULL && program->worker_count > 1)
-        return fail(error, "the reference has one queue, and so one worker");
-    if (reference != NULL &&
-        !reference_configure(&program->reference, reference, rte_get_tsc_hz(), error))
-        return false;
-    if (!ports_start(&forwarder->ports, request, program->worker_count, program->reference.slots,
-                     error))
-        return false;
-    forwarder->tables = forwarder->mode->create(request, &forwarder->ports, error);
-    if (forwarder->tables == NULL)
-        return false;
-
-    if (reference != NULL) {
-        program->reference.worker = &program->workers[0];
-        program_launch(0, reference_run, &program->reference);
-    } else {
-        for (unsigned i = 0; i < program->worker_count; i++)
-            program_launch(i, worker_run, &program->workers[i]);
-    }
-    return true;
-}
-
-static json_t *configure(void *argument, json_t *request, struct error *error)
-{
-    struct program *program = argument;
-    if (!start_forwarding(program, request, error))
-        return NULL;
-    return program_status(ports_status(&program->forwarder.ports));
-}
-
-static json_t *counters(void *argument, json_t *request __rte_unused,
-                        struct error *error __rte_unused)
-{
-    struct program *program = argument;
-    return workers_counters(program->workers, program->worker_count);
-}
-
-static json_t *add_routes(void *argument, json_t *request, struct error *error)
-{
-    struct forwarder *forwarder = &((struct program *)argument)->forwarder;
-    if (forwarder->tables == NULL || forwarder->mode->add_routes == NULL) {
-        fail(error, "this mode has no routes");
-        return NULL;
-    }
-    json_t *list = json_object_get(request, "routes");
-    return forwarder->mode->add_routes(forwarder->tables, list, &forwarder->ports, error)
-               ? json_object()
-               : NULL;
-}
-
-static json_t *outage(void *argument, json_t *request, struct error *error)
-{
-    struct reference *reference = &((struct program *)argument)->reference;
-    double after_s;
-    double duration_s;
-    if (!unpack(request, error, "{s:F, s:F}", "after_s", &after_s, "duration_s", &duration_s))
-        return NULL;
-    if (reference->worker == NULL || after_s < 0 || duration_s < 0 ||
-        after_s + duration_s > MAX_OUTAGE_S) {
-        fail(error, "only the reference has outages, and within %d s", MAX_OUTAGE_S);
-        return NULL;
-    }
-    double hz = (double)rte_get_tsc_hz();
-    uint64_t starts = rte_rdtsc() + (uint64_t)(after_s * hz);
-    counter_set(&reference->outage_starts, starts);
-    counter_set(&reference->outage_ends, starts + (uint64_t)(duration_s * hz));
-    return json_object();
-}
+/* nodrop-fwd. */
+#include "forwarder/commands.h"
 
 int main(int argc, char **argv)
 {
-    static const struct command commands[] = {{"configure", configure},
-                                              {"counters", counters},
-                                              {"add_routes", add_routes},
-                                              {"outage", outage},
-                                              {NULL, NULL}};
     static struct program program;
 
     program.worker_count = program_start(argc, argv);
@@ -116,7 +10,7 @@ int main(int argc, char **argv)
         program.workers[i].forwarder = &program.forwarder;
         program.workers[i].queue = i;
     }
-    control_serve(&(struct control){&program, commands, -1, NULL});
+    control_serve(&(struct control){&program, forwarder_commands, -1, NULL});
     atomic_store(&program.forwarder.stopping, true);
     program_end(&program.forwarder.ports);
     return 0;

@@ -5,6 +5,9 @@
 
 #include "common/ports.h"
 
+#define WEST 0
+#define EAST 1
+
 /* A verdict below MAX_PORTS is the port to send on. */
 enum drop {
     DROP_NOT_IP = MAX_PORTS,
@@ -12,21 +15,46 @@ enum drop {
     DROP_BAD_CHECKSUM,
     DROP_TTL_EXPIRED,
     DROP_NO_ROUTE,
+    DROP_DENIED,
+    DROP_SAME_PORT,
+    DROP_UNSUPPORTED,
+    DROP_NO_SESSION,
+    DROP_NO_FREE_PORT,
     DROP_BUFFER_FULL,
     DROP_RANDOM_LOSS,
     DROP_OUTAGE,
     VERDICTS,
 };
 
+/* Only `forward` runs on the workers. The rest runs on the main lcore, also while they forward. */
 struct mode {
     const char *name;
-    /* Returns the mode's tables, or NULL after setting the error. */
-    void *(*create)(json_t *config, const struct ports *ports, struct error *error);
+    size_t table_bytes;
+    bool two_ports;
+    /* Gets tables of zeros. */
+    bool (*configure)(void *tables, json_t *config, const struct ports *ports, struct error *error);
     void (*forward)(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
                     uint8_t *verdicts);
-    /* Optional. Runs on the main lcore while the workers forward. */
-    bool (*add_routes)(void *tables, json_t *list, const struct ports *ports, struct error *error);
+
+    /* These are optional. */
+    void (*release)(void *tables);
+    bool (*add_routes)(void *tables, json_t *list, struct error *error);
+    uint64_t (*count_sessions)(void *tables);
+    void (*clear_sessions)(void *tables);
 };
 
-extern const struct mode l2xc_mode;
-extern const struct mode ip4_mode;
+extern const struct mode l2xc_mode, l2bd_mode, steer_mode, ip4_mode, ip6_mode, nat44_mode,
+    gtpu_mode;
+
+/* The request's "mode", or NULL after setting the error. */
+const struct mode *mode_find(json_t *request, struct error *error);
+
+/* Returns the mode's tables, or NULL after setting the error. */
+void *mode_create(const struct mode *mode, json_t *config, const struct ports *ports,
+                  struct error *error);
+void mode_destroy(const struct mode *mode, void *tables);
+
+static inline uint8_t *frame_bytes(const struct rte_mbuf *frame)
+{
+    return rte_pktmbuf_mtod(frame, uint8_t *);
+}

@@ -1,98 +1,12 @@
-/* nodrop-gen: the commands of the built-in tester. */
-#include <stdlib.h>
-#include <sys/eventfd.h>
-
-#include <rte_malloc.h>
-
+/* nodrop-gen. */
 #include "generator/trial.h"
-
-static json_t *status(void *argument, json_t *request __rte_unused,
-                      struct error *error __rte_unused)
-{
-    return program_status(wires_status(&((struct generator *)argument)->wires));
-}
-
-static json_t *configure(void *argument, json_t *request, struct error *error)
-{
-    struct generator *generator = argument;
-    if (!wires_start(&generator->wires, request, generator->worker_count, error))
-        return NULL;
-    for (unsigned i = 0; i < generator->worker_count; i++) {
-        for (unsigned port = 0; port < generator->wires.count; port++)
-            generator->workers[i].wires[port] = wires_get(&generator->wires, port, i);
-    }
-    return program_status(wires_status(&generator->wires));
-}
-
-static json_t *load(void *generator, json_t *request, struct error *error)
-{
-    return generator_load(generator, request, error) ? json_object() : NULL;
-}
-
-static json_t *start(void *generator, json_t *request, struct error *error)
-{
-    if (!trial_prepare(generator, request, error))
-        return NULL;
-    trial_launch(generator, LEAD_S);
-    return json_object();
-}
-
-/* Ends the sending early. The trial still drains, and is reported. */
-static json_t *stop(void *argument, json_t *request __rte_unused, struct error *error __rte_unused)
-{
-    atomic_store(&((struct generator *)argument)->trial.stopped, true);
-    return json_object();
-}
-
-static json_t *listen_for(void *generator, json_t *request, struct error *error)
-{
-    return trial_listen(generator, request, error) ? json_object() : NULL;
-}
-
-static json_t *send_frame(void *argument, json_t *request, struct error *error)
-{
-    struct generator *generator = argument;
-    bool queued = neighbours_queue(&generator->neighbours, &generator->wires, request, error);
-    return queued ? json_object() : NULL;
-}
-
-static json_t *reconnect(void *generator, json_t *request __rte_unused, struct error *error)
-{
-    return generator_reconnect(generator, error) ? json_object() : NULL;
-}
-
-static json_t *next_event(void *argument)
-{
-    struct generator *generator = argument;
-    bool ended = generator->trial.unreported && generator->trial.running == 0;
-    json_t *heard = neighbours_event(&generator->neighbours);
-    if (heard != NULL || !ended)
-        return heard;
-    generator->trial.unreported = false;
-    return trial_report(generator);
-}
 
 int main(int argc, char **argv)
 {
-    static const struct command commands[] = {
-        {"configure", configure}, {"status", status},       {"load", load},
-        {"start", start},         {"stop", stop},           {"listen", listen_for},
-        {"send", send_frame},     {"reconnect", reconnect}, {NULL, NULL}};
     static struct generator generator;
 
-    generator.worker_count = program_start(argc, argv);
-    generator.workers =
-        rte_calloc("workers", generator.worker_count, sizeof(struct worker), RTE_CACHE_LINE_SIZE);
-    generator.event_fd = eventfd(0, 0);
-    if (generator.workers == NULL || generator.event_fd < 0 ||
-        !neighbours_create(&generator.neighbours))
-        rte_exit(EXIT_FAILURE, "cannot set up %u workers\n", generator.worker_count);
-    for (unsigned i = 0; i < generator.worker_count; i++) {
-        generator.workers[i].generator = &generator;
-        generator.workers[i].queue = i;
-    }
-
-    control_serve(&(struct control){&generator, commands, generator.event_fd, next_event});
+    struct control control = generator_create(&generator, program_start(argc, argv));
+    control_serve(&control);
     atomic_store(&generator.trial.stopped, true);
     atomic_store(&generator.trial.drained, true);
     program_end(&generator.wires.ports);

@@ -125,8 +125,9 @@ static void prepare_worker(struct worker *worker, const struct schedule *total, 
         struct sender *sender = &worker->senders[d];
         pacer_start(&sender->pacer, &share);
         /* The flows go on from the last trial, so that short trials reach all of them too. */
-        sender->cursor.position = generator->workers[0].senders[d].cursor.position +
-                                  frames_lead(sender->frames, worker->queue, generator->worker_count);
+        sender->cursor.position =
+            generator->workers[0].senders[d].cursor.position +
+            frames_lead(sender->frames, worker->queue, generator->worker_count);
         sender->trial = generator->trial.number;
         sender->timed = timed;
         sender->refused = sender->sent_in_catch_up = sender->last_sent = 0;

@@ -57,6 +57,9 @@ struct generator {
     int event_fd; /* workers signal it when they have heard a neighbour, or ended a trial */
 };
 
+/* Returns its control channel. */
+struct control generator_create(struct generator *generator, unsigned worker_count);
+
 /* Sets up the workers for the request's "directions". A bad request leaves no traffic loaded. */
 bool generator_load(struct generator *generator, json_t *request, struct error *error);
 

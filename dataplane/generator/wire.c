@@ -15,7 +15,8 @@ static bool start_memifs(struct wires *wires, json_t *list, json_t *request, uns
         unsigned slots;
         if (!unpack(json_array_get(list, i), error, "{s:s, s:i}", "socket", &path, "slots", &slots))
             return false;
-        if (!memif_create(&wires->memifs[i], path, queues, slots, wires->max_frame_bytes, buffer_bytes, error) ||
+        if (!memif_create(&wires->memifs[i], path, queues, slots, wires->max_frame_bytes,
+                          buffer_bytes, error) ||
             !memif_connect(&wires->memifs[i], error))
             return false;
     }

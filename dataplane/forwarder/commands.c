@@ -1,0 +1,100 @@
+#include "forwarder/commands.h"
+
+#include <rte_cycles.h>
+
+#define MAX_OUTAGE_S 86400
+
+static bool start_forwarding(struct program *program, json_t *request, struct error *error)
+{
+    struct forwarder *forwarder = &program->forwarder;
+    json_t *reference = json_object_get(request, "reference");
+    if (forwarder->ports.pool != NULL)
+        return fail(error, "configured already");
+    if ((forwarder->mode = mode_find(request, error)) == NULL)
+        return false;
+    if (reference != NULL && program->worker_count > 1)
+        return fail(error, "the reference has one queue, and so one worker");
+    if (reference != NULL &&
+        !reference_configure(&program->reference, reference, rte_get_tsc_hz(), error))
+        return false;
+    if (!ports_start(&forwarder->ports, request, program->worker_count, program->reference.slots,
+                     error))
+        return false;
+    forwarder->tables = mode_create(forwarder->mode, request, &forwarder->ports, error);
+    if (forwarder->tables == NULL)
+        return false;
+
+    if (reference != NULL) {
+        program->reference.worker = &program->workers[0];
+        program_launch(0, reference_run, &program->reference);
+    } else {
+        for (unsigned i = 0; i < program->worker_count; i++)
+            program_launch(i, worker_run, &program->workers[i]);
+    }
+    return true;
+}
+
+static json_t *configure(void *argument, json_t *request, struct error *error)
+{
+    struct program *program = argument;
+    if (!start_forwarding(program, request, error))
+        return NULL;
+    return program_status(ports_status(&program->forwarder.ports));
+}
+
+static json_t *counters(void *argument, json_t *request __rte_unused,
+                        struct error *error __rte_unused)
+{
+    struct program *program = argument;
+    return workers_counters(program->workers, program->worker_count);
+}
+
+static json_t *add_routes(void *argument, json_t *request, struct error *error)
+{
+    struct forwarder *forwarder = &((struct program *)argument)->forwarder;
+    if (forwarder->tables == NULL || forwarder->mode->add_routes == NULL) {
+        fail(error, "this mode has no routes");
+        return NULL;
+    }
+    json_t *list = json_object_get(request, "routes");
+    return forwarder->mode->add_routes(forwarder->tables, list, error) ? json_object() : NULL;
+}
+
+/* Counts them, after clearing them if the request says "clear". */
+static json_t *sessions(void *argument, json_t *request, struct error *error)
+{
+    struct forwarder *forwarder = &((struct program *)argument)->forwarder;
+    const struct mode *mode = forwarder->mode;
+    bool clear = json_is_true(json_object_get(request, "clear"));
+    if (forwarder->tables == NULL || mode->count_sessions == NULL ||
+        (clear && mode->clear_sessions == NULL)) {
+        fail(error, "this mode has no such sessions");
+        return NULL;
+    }
+    if (clear)
+        mode->clear_sessions(forwarder->tables);
+    return json_pack("{s:I}", "count", (json_int_t)mode->count_sessions(forwarder->tables));
+}
+
+static json_t *outage(void *argument, json_t *request, struct error *error)
+{
+    struct reference *reference = &((struct program *)argument)->reference;
+    double after_s;
+    double duration_s;
+    if (!unpack(request, error, "{s:F, s:F}", "after_s", &after_s, "duration_s", &duration_s))
+        return NULL;
+    if (reference->worker == NULL || after_s < 0 || duration_s < 0 ||
+        after_s + duration_s > MAX_OUTAGE_S) {
+        fail(error, "only the reference has outages, and within %d s", MAX_OUTAGE_S);
+        return NULL;
+    }
+    double hz = (double)rte_get_tsc_hz();
+    uint64_t starts = rte_rdtsc() + (uint64_t)(after_s * hz);
+    counter_set(&reference->outage_starts, starts);
+    counter_set(&reference->outage_ends, starts + (uint64_t)(duration_s * hz));
+    return json_object();
+}
+
+const struct command forwarder_commands[] = {{"configure", configure},   {"counters", counters},
+                                             {"add_routes", add_routes}, {"sessions", sessions},
+                                             {"outage", outage},         {NULL, NULL}};
