@@ -4,7 +4,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 PACKAGES := build-essential dpdk libdpdk-dev libjansson-dev meson ninja-build pkg-config \
 	python3-venv ethtool iproute2
-TEST_PACKAGES := chromium clang clang-format clang-tidy dpdk-dev dpdk-doc git libbpf1 libclang-rt-dev \
+TEST_PACKAGES := chromium clang clang-format clang-tidy conntrack dpdk-dev dpdk-doc git libbpf1 libclang-rt-dev \
 	libnss-wrapper libunbound8 libxdp1 nftables openssh-client openssh-server procps tshark
 
 C_FILES := $(wildcard dataplane/*/*.[ch])

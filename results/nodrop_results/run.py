@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 LimitedBy: TypeAlias = Literal["dut", "tester", "line_rate", "max_load"]
 
 FRAME_OVERHEAD_BYTES = 20  # preamble and inter-frame gap
+SWITCH = "switch"
+"""Its name among the hops of a service chain."""
 
 
 def layer1_bps(pps: float, frame_size: float) -> float:
@@ -79,6 +81,15 @@ class Phases(Record):
     rest_s: float
 
 
+class Hop(Record):
+    """What one of several DUTs, or one part of a service chain, counted. Null: it has no count."""
+
+    name: str
+    received: int | None = None
+    sent: int | None = None
+    busy_share: float | None = None
+
+
 class Trial(Record):
     """One load for one duration. Counts are totals over all directions."""
 
@@ -117,6 +128,9 @@ class Trial(Record):
     """The DUT's, by its own count, in polls that found frames."""
     busy_share: float | None = None
     """The share of the time that the DUT's workers spent in such polls."""
+    hops: list[Hop] = []
+    sessions: int | None = None
+    """How many the DUT held after a ramp-up."""
 
     @property
     def loss_ratio(self) -> float:
@@ -251,6 +265,35 @@ class Rfc2544(Record):
     conformance: list[Conformance] = []
 
 
+class Chains(Record):
+    """Service chains. The result's own rates are those that the tester saw."""
+
+    chains: int
+    functions: int
+    """In each chain."""
+    pipeline: bool
+    link: str
+    switch: str
+    function: str
+    runs_as: Literal["process", "guest", "emulated guest"]
+    switch_cpus: list[int]
+    function_workers: int
+    hop_sum_pps: float | None = None
+    """The sum of what every function sent, in the trials that gave MRR or the forwarding rate."""
+    switch_pps: float | None = None
+    switch_busy_share: float | None = None
+
+
+class Sessions(Record):
+    """How a stateful DUT was brought to the same state for every trial."""
+
+    method: Literal["ramp-up", "reset"]
+    count: int
+    """What it held, by its own count."""
+    timeout_s: float | None = None
+    ramp_ups: int = 0
+
+
 class Fault(Record):
     """What ended a result early."""
 
@@ -278,6 +321,8 @@ class Result(Record):
     directions: int = 2
     frame_mix: dict[int, int] = {}
     """How many frames of each size one round of the traffic holds."""
+    tunnel_bytes: int = 0
+    """What a tunnel adds to a frame. Sizes and bandwidths leave it out; the line rate has it."""
     line_rate_pps: float | None = None
     line_rate_nominal: bool = False
     """The speed was declared for a virtual link, and the tester kept to it."""
@@ -296,6 +341,8 @@ class Result(Record):
     cycles_per_frame: float | None = None
     """The DUT's, in the MRR trials, or else in the trials at the result's load."""
     busy_share: float | None = None
+    chains: Chains | None = None
+    sessions: Sessions | None = None
     warnings: list[str] = []
     fault: Fault | None = None
     finished: bool = True

@@ -1,6 +1,15 @@
 """How numbers are put into words, the same in the terminal and in reports."""
 
-from nodrop_results.run import BackToBack, LimitedBy, Rate, Result, SearchGoal, Timing
+from nodrop_results.run import (
+    BackToBack,
+    Chains,
+    LimitedBy,
+    Rate,
+    Result,
+    SearchGoal,
+    Sessions,
+    Timing,
+)
 
 LIMITS: dict[LimitedBy, str] = {
     "dut": "DUT",
@@ -84,3 +93,26 @@ def describe_figure(figure: Timing | BackToBack) -> str:
         text += f"; resolution {format_time(figure.resolution_s, digits=2)}"
         text += ", and the figure is within that" * (mean_s <= figure.resolution_s)
     return f"{text}."
+
+
+def describe_chains(chains: Chains) -> str:
+    joint = "in a pipeline" if chains.pipeline else "through the switch"
+    busy = "" if chains.switch_busy_share is None else f", busy {chains.switch_busy_share:.0%}"
+    text = (
+        f"{chains.chains} x {chains.functions} of {chains.function}, each run as "
+        f"{'an' if chains.runs_as[0] == 'e' else 'a'} {chains.runs_as}, on {chains.link} {joint}. "
+        f"The switch ({chains.switch}) had CPU {', '.join(map(str, chains.switch_cpus))}{busy}."
+    )
+    if chains.hop_sum_pps is not None:
+        text += (
+            f" Summed over the hops, the functions sent {format_pps(chains.hop_sum_pps)}: "
+            "that is not a rate that the tester saw."
+        )
+    return text
+
+
+def describe_sessions(sessions: Sessions) -> str:
+    if sessions.method == "reset":
+        return "cleared before each trial, and counted to be none."
+    ramp_ups = f"{sessions.ramp_ups} ramp-up{'s' * (sessions.ramp_ups != 1)}"
+    return f"{sessions.count:,} by the DUT's own count, opened by {ramp_ups}."

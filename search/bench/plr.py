@@ -88,7 +88,9 @@ def count(soaks, holds):
 
 
 def describe(soaks, trials):
-    width = np.median([s.steps[trials - 1].upper_pps / s.steps[trials - 1].lower_pps for s in soaks])
+    width = np.median(
+        [s.steps[trials - 1].upper_pps / s.steps[trials - 1].lower_pps for s in soaks]
+    )
     print(
         f"  after {trials} trials: covers the truth in {count(soaks, lambda s: s.covers(trials))}, "
         f"model fits in {count(soaks, lambda s: s.fits(trials))}, median width {width - 1:.2%}"

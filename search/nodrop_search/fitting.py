@@ -73,4 +73,8 @@ def critical_load(
         ln_ratio = function(np.exp(middle), capacity, spread) - middle
         low = np.where(ln_ratio < math.log(target_loss_ratio), middle, low)
     load = np.exp(low + step / 2)
-    return np.where(load < min_load * (1 + 1e-9), min_load, np.where(load > max_load * (1 - 1e-9), max_load, load))
+    return np.where(
+        load < min_load * (1 + 1e-9),
+        min_load,
+        np.where(load > max_load * (1 - 1e-9), max_load, load),
+    )

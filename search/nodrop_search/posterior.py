@@ -92,7 +92,9 @@ class Density:
     def reach(self, peak: Array, height: Array, ln_spread: Array) -> Array:
         """How far below and above its peak each row holds mass; the shape is (rows, 2)."""
         peak, height, ln_spread = peak[:, None], height[:, None], ln_spread[:, None]
-        room = np.hstack([np.maximum(ln_spread, self._ln_lowest), peak * 0 + self.ln_highest]) - peak
+        room = (
+            np.hstack([np.maximum(ln_spread, self._ln_lowest), peak * 0 + self.ln_highest]) - peak
+        )
         ln_share, step = np.zeros_like(room), 16.0
         while step > 0.2:
             shrunk = ln_share - step
@@ -102,7 +104,8 @@ class Density:
 
 
 def posterior(density: Density, target_loss_ratio: float, previous: Posterior | None) -> Posterior:
-    ln_spread, peak, height, ln_spread_range = _rows(density, previous and previous.ln_spread_range)
+    start = previous.ln_spread_range if previous else None
+    ln_spread, peak, height, ln_spread_range = _rows(density, start)
     # Nodes crowd near the peak, and thin out toward the ends: the midpoint rule under sinh.
     stretch = 4 * (np.arange(_NODES_PER_SIDE) + 0.5) / _NODES_PER_SIDE
     reach = density.reach(peak, height, ln_spread)[..., None] / math.sinh(4)

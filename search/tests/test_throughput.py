@@ -199,7 +199,9 @@ def test_one_stall_of_the_tester_derails_nothing(
     for stall in range(len(steady[0].trials)):
         for found, expected in zip(run(stall), steady, strict=True):
             assert found.reason is expected.reason
-            assert found.throughput_pps == pytest.approx(expected.throughput_pps, rel=goals[0].width)
+            assert found.throughput_pps == pytest.approx(
+                expected.throughput_pps, rel=goals[0].width
+            )
             assert len(found.trials) <= len(expected.trials) + 5
 
 

@@ -68,7 +68,7 @@ def compare(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
-    from nodrop.cli.table import print_table, print_wrapped
+    from nodrop.cli.printing import print_table, print_wrapped
     from nodrop_results.collect import gather
     from nodrop_results.metrics import shorten
     from nodrop_results.report.comparison import count_verdicts

@@ -27,7 +27,7 @@ def doctor(
     from json import dumps
 
     from nodrop.cli.live import LiveProgress
-    from nodrop.cli.table import print_wrapped
+    from nodrop.cli.printing import print_wrapped
     from nodrop.config.settings import parse_settings
     from nodrop.doctor import examine
     from nodrop.procedures.batch import plan_batch

@@ -10,7 +10,7 @@ commands = typer.Typer()
 @commands.command("list", epilog=example("list"))
 def list_bundled() -> None:
     """List the bundled topologies, profiles, DUTs and goal sets."""
-    from nodrop.cli.table import print_table
+    from nodrop.cli.printing import print_table
     from nodrop.config.bundled import bundled_files
     from nodrop.config.profile import load_profile
     from nodrop.config.topology import load_topology

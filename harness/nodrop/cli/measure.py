@@ -72,6 +72,10 @@ def measure(
     window: Annotated[Text, option("TIME", "How long a DUT has to recover in a trial.")] = None,
     reset_command: Annotated[Text, option("COMMAND", "Resets the DUT. Runs here, in sh.")] = None,
     reconf_command: Annotated[Text, option("COMMAND", "Reconfigures the DUT, likewise.")] = None,
+    state: Annotated[
+        Text, option("ramp-up|reset", "How a stateful DUT gets the same sessions for every trial.")
+    ] = None,
+    ramp_up_load: Annotated[Text, option("RATE", "Of the trial that opens the sessions.")] = None,
     label: Annotated[Texts, option("KEY=VALUE", "Kept with the run, such as build=1a2b3c.")] = None,
     wait: Wait = None,
     out: Out = Path("nodrop-runs"),

@@ -31,7 +31,7 @@ def selftest(
 ) -> Status:
     """Check the test bed against a DUT whose values are known."""
     from nodrop.cli.live import LiveProgress
-    from nodrop.cli.table import print_table, print_wrapped
+    from nodrop.cli.printing import print_table, print_wrapped
     from nodrop.config.units import split_list
     from nodrop.procedures.selftest import selftest
 

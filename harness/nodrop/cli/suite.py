@@ -108,7 +108,7 @@ def suite(
 
 
 def _print_cases(cases: list["PlannedCase"]) -> None:
-    from nodrop.cli.table import print_table, print_wrapped
+    from nodrop.cli.printing import print_table, print_wrapped
     from nodrop_results.wording import format_time
 
     print_table(

@@ -1,18 +1,16 @@
 """A run as a person reads it, in 80 columns."""
 
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from nodrop.cli.printing import print_heading, print_table, print_wrapped
 from nodrop_results import Result, Run, Trial
 from nodrop_results.run import Latency, LossPoint, Rate, Soak, Throughput, layer1_bps
 from nodrop_results.wording import (
     FIGURES,
     LIMITS,
+    describe_chains,
     describe_figure,
+    describe_sessions,
     format_goal,
     format_pps,
     format_ratio,
@@ -20,30 +18,6 @@ from nodrop_results.wording import (
     is_rfc2544_throughput,
     rate_name,
 )
-
-
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False)
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A heading that starts with > has its column set to the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        justify = "right" if heading.startswith(">") else "left"
-        table.add_column(heading.removeprefix(">"), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*row)
-    console = _console()
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
-
-
-def print_wrapped(text: str, indent: str = "  ") -> None:
-    width = min(100, _console().width)
-    for line in text.splitlines():
-        print(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False))
 
 
 def print_run(run: Run) -> None:
@@ -61,7 +35,7 @@ def print_run(run: Run) -> None:
 
 def _print_result(run: Run, result: Result) -> None:
     environment = run.environment
-    _console().print(result.name, style="bold")
+    print_heading(result.name)
     print_wrapped("; ".join(_describe_setup(run, result)) + ".")
     if environment.simulated:
         print("Simulated: no frame was sent.")
@@ -96,6 +70,10 @@ def _print_result(run: Run, result: Result) -> None:
             f"Work: {result.cycles_per_frame:.0f} cycles a frame; the DUT's workers were busy "
             f"{result.busy_share:.0%} of the time."
         )
+    if result.chains:
+        print_wrapped(f"Chains: {describe_chains(result.chains)}")
+    if result.sessions:
+        print_wrapped(f"Sessions: {describe_sessions(result.sessions)}")
     if result.forwarded:
         print_wrapped(f"{result.unit.capitalize()}: {_describe_ledger(result.trials[-1])}")
     for warning in result.warnings:
@@ -113,6 +91,8 @@ def _describe_setup(run: Run, result: Result) -> Iterator[str]:
             "/".join(map(str, part)) for part in zip(*result.frame_mix.items(), strict=True)
         )
         yield f"{sizes} B at {counts.replace('/', ':')}, mean {result.mean_frame_size:.2f} B"
+    if result.tunnel_bytes:
+        yield f"sizes and Gb/s leave out the tunnel's {result.tunnel_bytes} B"
     if result.line_rate_pps:
         yield f"{'nominal ' * result.line_rate_nominal}line rate {result.line_rate_pps:,.0f} pps"
     yield "rates are totals over both directions" if result.directions > 1 else "one direction"

@@ -19,7 +19,7 @@ commands.add_typer(topology, name="topology")
 @topology.command(epilog=example("topology check example-2-node"))
 def check(file: Annotated[str, typer.Argument(metavar="NAME|FILE")]) -> None:
     """Check a topology, and show its frames' path. It connects to nothing."""
-    from nodrop.cli.table import print_table, print_wrapped
+    from nodrop.cli.printing import print_table, print_wrapped
     from nodrop.testbed.lab import open_topology
 
     checked = open_topology(file)

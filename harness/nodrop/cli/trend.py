@@ -50,7 +50,7 @@ def trend(
 
 
 def _print_trend(found: "Trend") -> None:
-    from nodrop.cli.table import print_wrapped
+    from nodrop.cli.printing import print_wrapped
 
     for each in found.new_regressions:
         print_wrapped(f"New regression: {each.describe()}")

@@ -103,6 +103,9 @@ class Settings(Model):
     reset_command: str | None = None
     reconf_command: str | None = None
 
+    state: Literal["ramp-up", "reset"] | None = None
+    ramp_up_load: LoadText | None = None
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.goals and self.goals not in GOAL_SETS:

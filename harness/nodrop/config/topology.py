@@ -94,11 +94,11 @@ class Node(Model):
 
 @dataclass(frozen=True)
 class Hop:
-    """A node on the frames' path, with the names of its two ports there: west, then east."""
+    """A node on the frames' path, with the names of its ports there: west and east, or one."""
 
     name: str
     node: Node
-    ports: tuple[str, str]
+    ports: tuple[str, ...]
 
 
 class Topology(Model):
@@ -188,6 +188,12 @@ class Topology(Model):
         if len(self.nodes) == 1 and len(ports) >= 2:
             _, east = cables[tester].get(ports[0], (tester, ports[1]))
             return [Hop(tester, self.nodes[tester], (ports[0], east))]
+        if len(self.nodes) == 2 and len(cables[tester]) == 1:
+            ((port, (sut, far_port)),) = cables[tester].items()
+            return [
+                Hop(tester, self.nodes[tester], (port,)),
+                Hop(sut, self.nodes[sut], (far_port,)),
+            ]
 
         @cache
         def onward(name: str, arrived: str, left: frozenset[str]) -> list[tuple[str, str]] | None:
@@ -224,6 +230,11 @@ class Topology(Model):
             for name, node in self.nodes.items()
         }
         return self.model_copy(update={"nodes": nodes})
+
+    @property
+    def one_port(self) -> bool:
+        """Both directions share one link, and a switch tells them apart by destination MAC."""
+        return len(self.path()[0].ports) == 1
 
     @property
     def simulated(self) -> bool:

@@ -63,9 +63,12 @@ class Traffic:
     """The frame size at each place in that order."""
     port_macs: tuple[str, str]
     next_hop_macs: tuple[str, str]
+    next_hop_count: int = 1
+    """Frames go to this many consecutive MACs in turn, one for each service chain."""
 
     def resized(self, sizes: tuple[int, ...]) -> "Traffic":
-        return make_traffic(self.profile, sizes, self.port_macs, self.next_hop_macs)
+        macs = (self.port_macs, self.next_hop_macs, self.next_hop_count)
+        return make_traffic(self.profile, sizes, *macs)
 
 
 def make_traffic(
@@ -73,18 +76,23 @@ def make_traffic(
     sizes: tuple[int, ...],
     port_macs: tuple[str, str],
     next_hop_macs: tuple[str, str],
+    next_hop_count: int = 1,
 ) -> Traffic:
-    """Each pair of MACs is for the tester's west port and then its east port."""
+    """Each pair of MACs is for the tester's west port and then its east port, or its only one."""
+    east = int(port_macs[0] != port_macs[1])
+    spread = (Field("next_hop", 2, 4, next_hop_count, random=False),) * (next_hop_count > 1)
     distinct = sorted(set(sizes))
     directions = []
     for name in profile.direction_names:
         side = int(name == "east-west")
         layout = _Layout(profile, side)
         templates = tuple(layout.frame(size, port_macs, next_hop_macs[side]) for size in distinct)
-        checksums = (layout.checksum(),)
-        directions.append(Direction(name, side, 1 - side, templates, layout.fields(), checksums))
+        ports = (east, 0) if side else (0, east)
+        fields, checksums = layout.fields() + spread, (layout.checksum(),)
+        directions.append(Direction(name, *ports, templates, fields, checksums))
     pattern = tuple(distinct.index(size) for size in sizes)
-    return Traffic(profile, tuple(directions), pattern, sizes, port_macs, next_hop_macs)
+    macs = (port_macs, next_hop_macs, next_hop_count)
+    return Traffic(profile, tuple(directions), pattern, sizes, *macs)
 
 
 class _Layout:

@@ -10,6 +10,7 @@ from nodrop.config.plugins import Table
 from nodrop.config.profile import Profile
 from nodrop.config.topology import Topology
 from nodrop.duts.base import Dut, Options
+from nodrop.duts.chain import Chain
 from nodrop.duts.command import Command
 from nodrop.duts.external import External
 from nodrop.duts.forwarder import Forwarder
@@ -32,6 +33,7 @@ DUTS: dict[str, type[Dut[Any]]] = {
     "vpp": Vpp,
     "command": Command,
     "external": External,
+    "chain": Chain,
 }
 INSTALLED_DUTS = Table("nodrop.duts", Dut, DUTS)
 """With those that other packages add."""
@@ -51,16 +53,33 @@ class DutSpec:
     def make(self, profile: Profile) -> Dut[Any]:
         return self.kind(self.options, profile)
 
+    def check_cores(self, cores: int) -> None:
+        if self.kind.max_cores and cores > self.kind.max_cores:
+            raise CannotRun(f"--cores: {self.label} cannot be given {cores} cores")
+
+    def check_ports(self, topology: Topology) -> None:
+        name, kinds = self.label.partition(":")[0], self.kind.port_kinds
+        for hop in topology.path()[1:]:
+            for port in (hop.node.ports[key] for key in hop.ports):
+                has = port.virtual or ("pci" if port.pci else "interface")
+                if has not in kinds:
+                    bundled = [
+                        f". Try --topology local-{k}" for k in ("vhost", "veth") if k in kinds
+                    ]
+                    raise CannotRun(
+                        f"--dut: {name} takes {', '.join(kinds)} ports, and {hop.name} in "
+                        f"{topology.name!r} has {has}{''.join(bundled[:1])}"
+                    )
+
 
 def default_dut(topology: Topology) -> str:
     if len(topology.path()) == 1:
         return "external"
-    return "simulated" if topology.simulated else "forwarder"
+    return "simulated" if topology.simulated else "chain" if topology.one_port else "forwarder"
 
 
 def parse_dut(text: str, topology: Topology) -> DutSpec:
-    name, _, rest = text.partition(":")
-    name = name.strip().lower()
+    name = _name(text)
     table = SIMULATED_DUTS if topology.simulated else INSTALLED_DUTS
     if name not in INSTALLED_DUTS and name not in SIMULATED_DUTS:
         raise InputError(f"--dut: {unknown_name('DUT', name, table)}")
@@ -70,9 +89,31 @@ def parse_dut(text: str, topology: Topology) -> DutSpec:
     if kind.needs_sut != (len(topology.path()) > 1):
         needs = "needs a" if kind.needs_sut else "is for a topology with no"
         raise CannotRun(f"--dut: {name} {needs} node with the role sut; see {topology.name!r}")
-    _check_ports(name, kind, topology)
+    if topology.one_port and not kind.takes_one_port:
+        raise CannotRun(
+            f"--dut: {name} needs two ports, and {topology.name!r} has one link. "
+            f"Put it behind a switch: --dut chain:function={name}"
+        )
+    spec = _parse_spec(text, kind)
+    spec.check_ports(topology)
+    return spec
 
-    given = _parse_options(name, rest)
+
+def parse_part(role: str, text: str) -> DutSpec:
+    """The switch or a function of a service chain."""
+    able = [name for name in INSTALLED_DUTS if name not in ("chain", "external")]
+    if _name(text) not in able:
+        raise InputError(f"--dut chain: {unknown_name(role, _name(text), able)}")
+    return _parse_spec(text, INSTALLED_DUTS[_name(text)])
+
+
+def _name(text: str) -> str:
+    return text.partition(":")[0].strip().lower()
+
+
+def _parse_spec(text: str, kind: type[Dut[Any]]) -> DutSpec:
+    name = _name(text)
+    given = _parse_options(name, text.partition(":")[2])
     try:
         options = kind.options_model.model_validate(given)
     except ValidationError as error:
@@ -82,20 +123,6 @@ def parse_dut(text: str, topology: Topology) -> DutSpec:
         ) from error
     spelt = ",".join(f"{key}={value}" for key, value in given.items())
     return DutSpec(options.name or (f"{name}:{spelt}" if given else name), kind, options)
-
-
-def _check_ports(name: str, kind: type[Dut[Any]], topology: Topology) -> None:
-    for hop in topology.path()[1:]:
-        for port in (hop.node.ports[key] for key in hop.ports):
-            has = port.virtual or ("pci" if port.pci else "interface")
-            if has not in kind.port_kinds:
-                bundled = next((k for k in ("vhost", "veth") if k in kind.port_kinds), None)
-                raise CannotRun(
-                    f"--dut: {name} takes {', '.join(kind.port_kinds)} ports, and {hop.name} in "
-                    f"{topology.name!r} has {has}"
-                    + f". Try --topology local-{bundled}"
-                    * bool(bundled)
-                )
 
 
 def _parse_options(name: str, text: str) -> dict[str, str]:

@@ -8,8 +8,9 @@ from typing import ClassVar, Generic, TypeVar
 
 from nodrop.config.model import Model
 from nodrop.config.profile import Profile
+from nodrop.config.topology import Topology
 from nodrop.hosts.placement import Placement
-from nodrop_results.run import Program
+from nodrop_results.run import Chains, Program
 
 
 class Options(Model):
@@ -36,6 +37,10 @@ class DutCounters:
     """Those, and the cycles in polls that found none while a trial's traffic ran."""
     sent: int = 0
     """Frames that its ports took from it."""
+
+    @property
+    def busy_share(self) -> float | None:
+        return self.busy_cycles / self.total_cycles if self.total_cycles > 0 else None
 
     def count_full_ring(self, placement: Placement, port: int, frames: int) -> "DutCounters":
         """Add frames that found a transmit ring full. Whose loss that is depends on the link."""
@@ -93,6 +98,9 @@ class Dut(ABC, Generic[O]):
     max_cores: ClassVar[int | None] = None
     switch_ports: ClassVar[int] = 0
     """How many ports it can join by a placement's `patches`, as the switch of a service chain."""
+    joins_any_queues: ClassVar[bool] = False
+    """As a switch, it takes links with other numbers of queues than it has workers."""
+    takes_one_port: ClassVar[bool] = False
     port_kinds: ClassVar[tuple[str, ...]] = (
         "pci",
         "interface",
@@ -119,6 +127,13 @@ class Dut(ABC, Generic[O]):
         """Whether frames are addressed to its ports' MACs, and leave with new ones."""
         return False
 
+    def check(self, topology: Topology) -> None:
+        """Raise CannotRun for what can be seen not to work there. Optional."""
+
+    def function_cores(self, cores: int) -> int:
+        """What the functions of a service chain need, beside its switch's `cores`."""
+        return 0
+
     @abstractmethod
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
         """Returns once it is ready. A router sends to `next_hop_macs`: west, then east."""
@@ -126,6 +141,11 @@ class Dut(ABC, Generic[O]):
     def macs(self, placement: Placement) -> tuple[str, str] | None:
         """Where the tester should address its frames, or None for its own other port."""
         return (placement.ports[0].mac, placement.ports[1].mac) if self.routes else None
+
+    @property
+    def mac_count(self) -> int:
+        """The tester spreads its frames over this many MACs, upwards from each of macs()."""
+        return 1
 
     @property
     def gateways(self) -> tuple[IPv4Address | IPv6Address, IPv4Address | IPv6Address] | None:
@@ -136,6 +156,13 @@ class Dut(ABC, Generic[O]):
         """Optional."""
 
     def counters(self) -> DutCounters | None:
+        return None
+
+    def hop_counters(self, name: str) -> dict[str, DutCounters | None]:
+        """Those of each of its parts, or else its own under this name."""
+        return {name: self.counters()}
+
+    def describe_chains(self) -> Chains | None:
         return None
 
     @property

@@ -1,60 +1,42 @@
 """nodrop-fwd as the DUT."""
 
 from collections import Counter
-from typing import Annotated, Literal, TypeVar
-
-from pydantic import Field
+from typing import TypeVar
 
 from nodrop.config.profile import Profile
-from nodrop.config.units import Count
-from nodrop.duts.base import Dut, DutCounters, Options
-from nodrop.duts.modes import ADDED_ROUTES, Mode
-from nodrop.duts.routes import Routes, plan_routes, scale_name
-from nodrop.errors import DutCrashed, InputError
+from nodrop.duts.base import Dut, DutCounters, State
+from nodrop.duts.forwarder_modes import ForwarderOptions, describe_routes, plan_mode
+from nodrop.duts.modes import ADDED_ROUTES, spare_routes
+from nodrop.errors import DutCrashed
 from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import Message
 from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program
 
-MAX_ROUTES = 8_000_000
-_FIB_MB = 80
-_ROUTE_BYTES = 300
-
-
-class ForwarderOptions(Options):
-    mode: Literal["l2xc", "ip4"] | None = None
-    routes: Annotated[Count, Field(le=MAX_ROUTES)] | None = None
-
-
-def _as_message(routes: Routes) -> Message:
-    return vars(routes) | {"first": int(routes.first)}
-
-
 F = TypeVar("F", bound=ForwarderOptions)
+
+
+def _hex(mac: str) -> str:
+    return mac.replace(":", "")
 
 
 class Forwarder(Dut[F]):
     options_model = ForwarderOptions
     summary = "nodrop-fwd, our DPDK forwarder"
+    switch_ports = 32
 
     def __init__(self, options: F, profile: Profile) -> None:
         super().__init__(options, profile)
-        wants_routes = options.routes is not None or profile.routes == "host"
-        self.mode = options.mode or (profile.protocol if wants_routes else "l2xc")
-        if self.routes and (self.mode, profile.protocol) != ("ip4", "ip4"):
-            raise InputError(f"the forwarder routes IPv4, and profile {profile.name!r} is IPv6")
-        if not self.routes and options.routes is not None:
-            raise InputError(f"the forwarder's mode {self.mode} has no routes")
-        self._routes = plan_routes(profile, options.routes) if self.routes else []
+        self._mode = plan_mode(options, profile)
         self._process: DataPlane | None = None
 
     @property
     def routes(self) -> bool:
-        return self.mode != "l2xc"
+        return self._mode.name not in ("l2xc", "l2bd")
 
     @property
     def function(self) -> str:
-        return self.mode + scale_name(self.profile, self._routes)
+        return self._mode.function
 
     @property
     def spare_buffers(self) -> int:
@@ -62,25 +44,25 @@ class Forwarder(Dut[F]):
 
     def settings(self, next_hop_macs: tuple[str, str]) -> Message:
         """What nodrop-fwd's "configure" takes, beside the ports."""
-        return {
-            "mode": self.mode,
-            "next_hops": [mac.replace(":", "") for mac in next_hop_macs],
-            "routes": [_as_message(routes) for routes in self._routes],
-        }
+        if patches := self._placement.patches:
+            rules = [vars(p) | {"dst_mac": p.dst_mac and _hex(p.dst_mac)} for p in patches]
+            return {"mode": "steer", "patches": rules}
+        next_hops = list(map(_hex, next_hop_macs))
+        return {"mode": self._mode.name, "next_hops": next_hops, **self._mode.settings}
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
-        route_mb = sum(route.count for route in self._routes) * _ROUTE_BYTES >> 20
         self._placement, self._next_hop_macs = placement, next_hop_macs
         self._reconfigurations = 0
         self._process = DataPlane(
             "nodrop-fwd",
             placement,
-            table_mb=_FIB_MB + route_mb if self.routes else 0,
+            table_mb=0 if placement.patches else self._mode.table_mb,
             spare_buffers=self.spare_buffers,
             ended=DutCrashed,
         )
-        program = self._process.configure(**self.settings(next_hop_macs))
-        program.config = self.options.model_dump(exclude_none=True) | {"mode": self.mode}
+        settings = self.settings(next_hop_macs)
+        program = self._process.configure(**settings)
+        program.config = self.options.model_dump(exclude_none=True) | {"mode": settings["mode"]}
         return program
 
     def counters(self) -> DutCounters:
@@ -89,6 +71,7 @@ class Forwarder(Dut[F]):
         counters = DutCounters(
             dropped=Counter(reply["dropped"]),
             received=sum(port["received"] for port in reply["ports"]),
+            sent=sum(port["sent"] for port in reply["ports"]),
             busy_cycles=reply["busy_cycles"],
             total_cycles=reply["total_cycles"],
         )
@@ -97,6 +80,18 @@ class Forwarder(Dut[F]):
             counters += DutCounters(refused=port.get("rx_missed", 0), dropped=errors)
             counters = counters.count_full_ring(self._placement, index, port["tx_ring_full"])
         return counters
+
+    @property
+    def state(self) -> State | None:
+        return self._mode.state
+
+    def count_sessions(self) -> int:
+        assert self._process
+        return int(self._process.request("sessions")["count"])
+
+    def clear_sessions(self) -> None:
+        assert self._process
+        self._process.request("sessions", clear=True)
 
     @property
     def reset_method(self) -> str | None:
@@ -112,12 +107,12 @@ class Forwarder(Dut[F]):
 
     @property
     def reconfiguration(self) -> str | None:
-        return f"adding {ADDED_ROUTES} routes" if self.routes else None
+        return f"adding {ADDED_ROUTES} routes" if "routes" in self._mode.settings else None
 
     def reconfigure(self) -> None:
         assert self._process
-        routes = Mode(self.mode, [], "").spare_routes(self._reconfigurations)
-        self._process.request("add_routes", routes=[_as_message(routes)])
+        routes = spare_routes(self._mode.name, self._reconfigurations)
+        self._process.request("add_routes", routes=[describe_routes(routes)])
         self._reconfigurations += 1
 
     def check_alive(self) -> None:

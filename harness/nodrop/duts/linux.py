@@ -1,7 +1,5 @@
 """The Linux kernel as the DUT: a bridge or a router, in a network namespace of its own."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Annotated, Literal
@@ -9,17 +7,22 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nodrop.config.profile import Profile
+from nodrop.config.topology import Topology
+from nodrop.config.tunnel import Tunnel
 from nodrop.config.units import Count
-from nodrop.duts.base import Dut, DutCounters, Options
+from nodrop.duts.base import Dut, DutCounters, Options, State
 from nodrop.duts.isolation import isolate
-from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode, prefixes
+from nodrop.duts.linux_counters import read_counters
+from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode, prefixes, spare_routes
 from nodrop.duts.nftables import acl_rules, nat_rules
 from nodrop.duts.routes import Routes
-from nodrop.errors import InputError, LabFault
+from nodrop.errors import CannotRun, InputError, LabFault
 from nodrop.hosts.placement import Attachment, Placement
 from nodrop_results.run import Program
 
 _ETHERNET_HEADER_BYTES = 14
+_VXLAN = Tunnel(kind="vxlan")
+_SESSION_TIMEOUT_S = 120  # RFC 4787 section 4.3
 _BACKLOG = "/proc/sys/net/core/netdev_max_backlog"
 
 # The host's sysfs shows the host's interfaces, so this mounts the namespace's own.
@@ -37,17 +40,6 @@ _SWITCHES = """
 cd /proc/sys/net
 for setting; do [ ! -e "${setting%=*}" ] || echo "${setting#*=}" > "${setting%=*}" || exit; done
 """
-_READ_COUNTERS = """
-PATH=$PATH:/usr/sbin:/sbin
-ip -json -stats link && nstat --json --ignore --noupdate --zeros &&
-{ [ ! -e /proc/net/stat/nf_conntrack ] || cat /proc/net/stat/nf_conntrack; }
-"""
-_IP_DROPS = {
-    "no_route": ("IpExtInNoRoutes", "Ip6InNoRoutes", "IpOutNoRoutes", "Ip6OutNoRoutes"),
-    "bad_header": ("IpInHdrErrors", "Ip6InHdrErrors"),
-    "bad_address": ("IpInAddrErrors", "Ip6InAddrErrors"),
-    "too_big": ("IpFragFails", "Ip6InTooBigErrors"),
-}
 
 
 class LinuxOptions(Options):
@@ -56,11 +48,13 @@ class LinuxOptions(Options):
     acl: Annotated[Count, Field(ge=1, le=100_000)] | None = None
     """Rules that do not match, before the one that permits."""
     nat: bool | None = None
+    vxlan: bool | None = None
+    """Two SUTs bridge the traffic through a tunnel on the link between them."""
 
 
 class Linux(Dut[LinuxOptions]):
     options_model = LinuxOptions
-    summary = "the kernel as a bridge or a router, with an nftables ACL or NAT"
+    summary = "the kernel as a bridge or a router, with an ACL, NAT or VXLAN"
     port_kinds = ("interface", "veth")
 
     def __init__(self, options: LinuxOptions, profile: Profile) -> None:
@@ -69,6 +63,13 @@ class Linux(Dut[LinuxOptions]):
         self._mode = choose_mode("linux", profile, options.mode, options.routes, default)
         if options.nat and self._mode.name != "ip4":
             raise InputError(f"--dut linux: nat needs the mode ip4, not {self._mode.name}")
+        if options.nat and profile.outside_ip and profile.directions != "west-east":
+            raise CannotRun(
+                "--dut linux: the kernel picks its outside ports itself, so the tester cannot "
+                "send to them. Use a profile with `directions: west-east`"
+            )
+        if options.vxlan and self._mode.name != "l2bd":
+            raise InputError(f"--dut linux: vxlan needs the mode l2bd, not {self._mode.name}")
         self._cleanup = ExitStack()
         self._cables: dict[int, str] = {}
         self._reconfigurations = 0
@@ -80,7 +81,12 @@ class Linux(Dut[LinuxOptions]):
     @property
     def function(self) -> str:
         acl = f"-acl{self.options.acl}" if self.options.acl else ""
-        return self._mode.function + acl + "-nat44" * bool(self.options.nat)
+        extras = acl + "-nat44" * bool(self.options.nat) + "-vxlan" * bool(self.options.vxlan)
+        return f"linux-{self._mode.function}{extras}"
+
+    def check(self, topology: Topology) -> None:
+        if self.options.vxlan and len(topology.path()) != 3:
+            raise CannotRun("--dut linux: vxlan needs two SUTs, as in --topology local-3-node")
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
         self._placement = isolate(placement, self._cleanup)
@@ -93,6 +99,9 @@ class Linux(Dut[LinuxOptions]):
         rules += nat_rules(self.profile, self._names[1]) if self.options.nat else ""
         if rules:
             self._namespace.run("nft", "nftables", "--file", "-", stdin=rules)
+        if self.options.nat:
+            timeouts = (f"netfilter/nf_conntrack_udp_timeout{kind}" for kind in ("", "_stream"))
+            self._namespace.shell(_SWITCHES, *(f"{key}={_SESSION_TIMEOUT_S}" for key in timeouts))
         config = self.options.model_dump(exclude_none=True)
         config |= {"mode": self._mode.name, "rps": self._steer()}
         # The steering queue is the host's setting, and acts as this DUT's receive ring.
@@ -105,32 +114,44 @@ class Linux(Dut[LinuxOptions]):
     def _take(self, index: int, port: Attachment) -> str:
         """The name of the interface that forwards for a port."""
         needed = self._placement.frame_bytes - _ETHERNET_HEADER_BYTES
-        mtu = port.config.mtu or max(1500, needed)
+        added = _VXLAN.added_bytes if self.options.vxlan and not port.faces_tester else 0
+        mtu = port.config.mtu or max(1500, needed) + added
         name = port.address
         if port.config.virtual:
             name, self._cables[index] = self._namespace.decouple(port.address, mtu)
         self._namespace.ip([f"link set dev {name} address {port.mac} mtu {mtu}"])
         return name
 
-    def _shell(self, script: str, *arguments: str) -> str:
-        return self._namespace.run("sh", "dash", "-c", script, "sh", *arguments)
-
     def _set_up_bridge(self) -> None:
         # Otherwise each bridged frame would also pass the IP firewall's hooks.
         hooks = [f"bridge/bridge-nf-call-{name}tables=0" for name in ("ip", "ip6", "arp")]
-        self._shell(_SWITCHES, *hooks)
+        self._namespace.shell(_SWITCHES, *hooks)
         lines = ["link add nodrop up type bridge mcast_snooping 0"]
-        self._namespace.ip(lines + [f"link set dev {name} master nodrop" for name in self._names])
+        for side, name in enumerate(self._names):
+            if self.options.vxlan and not self._placement.ports[side].faces_tester:
+                lines += self._tunnel_lines(side)
+                name = "tunnel"
+            lines += [f"link set dev {name} master nodrop"]
+        self._namespace.ip(lines)
+
+    def _tunnel_lines(self, side: int) -> list[str]:
+        own, far, name = f"169.254.3.{2 - side}", f"169.254.3.{1 + side}", self._names[side]
+        return [
+            f"address replace {own}/24 dev {name}",
+            f"neighbour replace {far} lladdr {self._next_hop_macs[side]} dev {name} nud permanent",
+            f"link add tunnel up type vxlan id {_VXLAN.id} local {own} remote {far} dev {name} "
+            "dstport 4789 nolearning",
+        ]
 
     def _set_up_router(self) -> None:
         if self._mode.name == "ip4":
             # A new namespace inherits the host's reverse-path filter.
             checks = [f"ipv4/conf/{name}/rp_filter=0" for name in ("all", *self._names)]
-            self._shell(_SWITCHES, "ipv4/ip_forward=1", *checks)
+            self._namespace.shell(_SWITCHES, "ipv4/ip_forward=1", *checks)
         else:
             quiet = ("accept_dad=0", "addr_gen_mode=1", "disable_ipv6=0")
             ports = [f"ipv6/conf/{name}/{setting}" for name in self._names for setting in quiet]
-            self._shell(_SWITCHES, "ipv6/conf/all/forwarding=1", *ports)
+            self._namespace.shell(_SWITCHES, "ipv6/conf/all/forwarding=1", *ports)
         self._add_addresses_and_routes()
 
     def _add_addresses_and_routes(self) -> None:
@@ -172,29 +193,21 @@ class Linux(Dut[LinuxOptions]):
         self._placement.machine.host.run(self._namespace.command(argv, root=True))
 
     def counters(self) -> DutCounters:
-        links, snmp, *conntrack = self._shell(_READ_COUNTERS).splitlines()
-        kernel = json.loads(snmp)["kernel"]
-        dropped = Counter(
-            {cause: sum(kernel.get(key, 0) for key in keys) for cause, keys in _IP_DROPS.items()}
-        )
-        for row in conntrack[1:]:
-            per_cpu = dict(zip(conntrack[0].split(), row.split(), strict=True))
-            dropped["conntrack"] += int(per_cpu["drop"], 16)
-        counters = DutCounters(dropped=dropped)
-        statistics = {link["ifname"]: link["stats64"] for link in json.loads(links)}
-        for index, name in enumerate(self._names):
-            rx, tx = statistics[name]["rx"], statistics[name]["tx"]
-            errors = Counter(rx_errors=rx["errors"], tx_errors=tx["errors"])
-            # The kernel counts a frame that finds the steering queue full as dropped.
-            missed = rx["dropped"] + rx["over_errors"]
-            counters += DutCounters(
-                missed, dropped=errors, received=rx["packets"], sent=tx["packets"]
-            )
-            if index in self._cables and self._placement.ports[index].faces_tester:
-                counters += DutCounters(tester_ring_full=tx["dropped"])
-            else:
-                counters += DutCounters(dropped=Counter(tx_dropped=tx["dropped"]))
-        return counters
+        ports = self._placement.ports
+        to_tester = [self._names[index] for index in self._cables if ports[index].faces_tester]
+        return read_counters(self._namespace, self._names, to_tester)
+
+    @property
+    def state(self) -> State | None:
+        """The kernel also tracks the flows from the east, which it does not translate."""
+        sessions = self.profile.sessions * len(self.profile.direction_names)
+        return State(sessions, _SESSION_TIMEOUT_S) if self.options.nat else None
+
+    def count_sessions(self) -> int:
+        return int(self._namespace.run("conntrack", "conntrack", "--count"))
+
+    def clear_sessions(self) -> None:
+        self._namespace.run("conntrack", "conntrack", "--flush")
 
     @property
     def reset_method(self) -> str:
@@ -206,13 +219,17 @@ class Linux(Dut[LinuxOptions]):
         )
         if self.routes:
             self._add_addresses_and_routes()
+        for side, port in enumerate(self._placement.ports):
+            if self.options.vxlan and not port.faces_tester:
+                self._namespace.ip(self._tunnel_lines(side)[:2])
 
     @property
     def reconfiguration(self) -> str | None:
         return f"adding {ADDED_ROUTES} routes" if self.routes else None
 
     def reconfigure(self) -> None:
-        self._namespace.ip(self._route_lines(self._mode.spare_routes(self._reconfigurations)))
+        routes = spare_routes(self._mode.name, self._reconfigurations)
+        self._namespace.ip(self._route_lines(routes))
         self._reconfigurations += 1
 
     def stop(self) -> None:

@@ -35,9 +35,10 @@ class Mode:
             return f"169.254.{side + 1}.1/24", f"169.254.{side + 1}.2"
         return f"fd6e:{side + 1}::1/64", f"fd6e:{side + 1}::2"
 
-    def spare_routes(self, batch: int) -> Routes:
-        first = _SPARE[self.name] + batch * ADDED_ROUTES
-        return Routes(first, first.max_prefixlen, ADDED_ROUTES, 1)
+
+def spare_routes(protocol: str, batch: int) -> Routes:
+    first = _SPARE[protocol] + batch * ADDED_ROUTES
+    return Routes(first, first.max_prefixlen, ADDED_ROUTES, 1)
 
 
 def choose_mode(

@@ -3,26 +3,24 @@
 from ipaddress import IPv4Address
 
 from nodrop.config.profile import Profile
+from nodrop.duts.routes import unused_addresses
 
 # Documentation addresses (RFC 5737), which no bundled profile uses.
 FIRST_OUTSIDE_ADDRESS = IPv4Address("203.0.113.1")
 _MAX_OUTSIDE_ADDRESSES = 254
-_HOSTS_PER_OUTSIDE_ADDRESS = 1024
 
 
 def acl_rules(count: int, profile: Profile, routed: bool) -> str:
     """Every frame is tried against `count` rules, one by one, and then permitted."""
     family = {"ip4": "ip", "ip6": "ip6"}[profile.protocol]
-    # Just past the addresses that the traffic comes from.
-    unused = max(profile.ips, key=int) + profile.hosts
-    rules = "".join(f"{family} saddr {unused + index} drop\n" for index in range(count))
+    rules = "".join(f"{family} saddr {ip} drop\n" for ip in unused_addresses(profile, count))
     chain = f"type filter hook forward priority 0; policy drop;\n{rules}accept\n"
     return f"table {family if routed else 'bridge'} acl {{\nchain forward {{\n{chain}}}\n}}\n"
 
 
 def nat_rules(profile: Profile, outside: str) -> str:
     """West is the inside: what leaves by the east port gets an outside address."""
-    addresses = min(-(-profile.hosts // _HOSTS_PER_OUTSIDE_ADDRESS), _MAX_OUTSIDE_ADDRESSES)
+    addresses = min(profile.outside_ips, _MAX_OUTSIDE_ADDRESSES)
     pool = f"{FIRST_OUTSIDE_ADDRESS}-{FIRST_OUTSIDE_ADDRESS + addresses - 1}"
     chain = f'type nat hook postrouting priority srcnat;\noifname "{outside}" snat to {pool}\n'
     return f"table ip nat {{\nchain postrouting {{\n{chain}}}\n}}\n"

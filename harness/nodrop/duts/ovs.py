@@ -11,6 +11,7 @@ from nodrop.duts.process import ProcessDut
 from nodrop.errors import LabFault
 from nodrop.hosts.base import last_lines
 from nodrop.hosts.eal import STANDARD_FRAME_BYTES, device_string, memory_arguments
+from nodrop.hosts.placement import Patch
 from nodrop.hosts.rings import descriptors
 from nodrop.hosts.tools import locate, not_installed
 from nodrop_results.run import Program
@@ -18,7 +19,6 @@ from nodrop_results.run import Program
 BRIDGE = "nodrop"
 ADDED_FLOWS = 1000
 
-_PORTS = ("dpdk0", "dpdk1")
 _MAX_DESCRIPTORS = 4096
 _MAX_MACS = 1_000_000
 _PORT_STATISTICS = re.compile(
@@ -37,6 +37,8 @@ class Ovs(ProcessDut[OvsOptions]):
     options_model = OvsOptions
     summary = "Open vSwitch with DPDK, as a cross-connect or a learning switch"
     port_kinds = ("pci", "interface", "vhost", "veth")
+    switch_ports = 1024
+    joins_any_queues = True
     _reconfigurations = 0
 
     @property
@@ -76,11 +78,17 @@ class Ovs(ProcessDut[OvsOptions]):
             "ovs-vsctl", "--bare", "--columns=error", "list", "Interface"
         ).strip():
             raise LabFault(f"{self._switch.name}: {errors}{last_lines(self._switch.log)}")
-        learns = self.options.mode == "l2bd"
-        self._add_flows(
-            ["actions=NORMAL"] if learns else ["in_port=1,actions=2", "in_port=2,actions=1"]
-        )
+        self._add_flows(self._flows())
         return Program(name="ovs", version=f"{versions[0].split()[-1]}, {versions[-1]}")
+
+    def _flows(self) -> list[str]:
+        if self.options.mode == "l2bd":
+            return ["actions=NORMAL"]
+        return [
+            f"in_port={patch.in_port + 1},{f'dl_dst={patch.dst_mac},' * bool(patch.dst_mac)}"
+            f"actions={patch.out_port + 1}"
+            for patch in self.placement.patches or (Patch(0, 1), Patch(1, 0))
+        ]
 
     def _start_database(self) -> None:
         placement, database = self.placement, f"{self.placement.scratch}/conf.db"
@@ -120,7 +128,7 @@ class Ovs(ProcessDut[OvsOptions]):
         argv = ["add-br", BRIDGE, "--", "set", "Bridge", BRIDGE, "datapath_type=netdev"]
         argv += ["fail_mode=secure", f"other_config:mac-table-size={macs}"]
         for index, port in enumerate(placement.ports):
-            name = _PORTS[index]
+            name = f"dpdk{index}"
             argv += ["--", "add-port", BRIDGE, name, "--", "set", "Interface", name]
             argv += [f"ofport_request={index + 1}"]
             if placement.frame_bytes > STANDARD_FRAME_BYTES:
@@ -148,8 +156,8 @@ class Ovs(ProcessDut[OvsOptions]):
         lost = sum(map(int, re.findall(r"lookups: .* lost:(\d+)", text)))
         counters = DutCounters(dropped=Counter(upcall_lost=lost))
         found = {name: values for name, *values in _PORT_STATISTICS.findall(text)}
-        for index, name in enumerate(_PORTS):
-            if name not in found:
+        for index in range(len(self.placement.ports)):
+            if (name := f"dpdk{index}") not in found:
                 raise LabFault(f"{self._switch.name} has no counters for {name}{last_lines(text)}")
             received, rx_errors, missed, sent, tx_errors, unsent = (
                 0 if value == "?" else int(value) for value in found[name]

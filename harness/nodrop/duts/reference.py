@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from nodrop.config.model import ErrorAt
 from nodrop.config.units import Count, Pps, Ratio, Seconds
-from nodrop.duts.forwarder import Forwarder, ForwarderOptions
+from nodrop.duts.forwarder import Forwarder
+from nodrop.duts.forwarder_modes import ForwarderOptions
 from nodrop.hosts.leash import Message
 
 MAX_HELD_FRAMES = 4_000_000
@@ -41,6 +42,7 @@ class Reference(Forwarder[ReferenceOptions]):
     options_model = ReferenceOptions
     summary = "nodrop-fwd with a known capacity, buffer, delay, loss and outage"
     max_cores = 1
+    switch_ports = 0
 
     @property
     def spare_buffers(self) -> int:

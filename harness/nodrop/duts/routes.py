@@ -17,6 +17,11 @@ class Routes:
     port: int
 
 
+def unused_addresses(profile: Profile, count: int) -> list[IPv4Address | IPv6Address]:
+    """Just past those of the traffic: for rules that must not match."""
+    return [max(profile.ips, key=int) + profile.hosts + index for index in range(count)]
+
+
 def plan_routes(profile: Profile, host_routes: int | None = None) -> list[Routes]:
     """A network for each side; or host routes, half of them for each side."""
     if host_routes is None and profile.routes == "host":
@@ -53,7 +58,12 @@ def scale_name(profile: Profile, routes: list[Routes]) -> str:
     total = sum(route.count for route in routes)
     if total <= len(routes):
         return "base"
+    return f"scale{short_count(total)}{'-rnd' if profile.order == 'random' else ''}"
+
+
+def short_count(count: int) -> str:
+    """For a name: 2m, 10k or 253."""
     size, suffix = next(
-        pair for pair in ((10**6, "m"), (10**3, "k"), (1, "")) if total % pair[0] == 0
+        pair for pair in ((10**6, "m"), (10**3, "k"), (1, "")) if count % pair[0] == 0
     )
-    return f"scale{total // size}{suffix}{'-rnd' if profile.order == 'random' else ''}"
+    return f"{count // size}{suffix}"

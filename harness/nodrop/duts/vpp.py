@@ -8,7 +8,7 @@ from typing import Literal
 from nodrop.config.profile import Profile
 from nodrop.duts.base import DutCounters, Options
 from nodrop.duts.isolation import isolate
-from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode
+from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode, spare_routes
 from nodrop.duts.process import ProcessDut
 from nodrop.duts.template import Filler, read_template
 from nodrop.duts.vpp_config import (
@@ -128,7 +128,8 @@ class Vpp(ProcessDut[VppOptions]):
         return f"adding {ADDED_ROUTES} routes" if self.routes else None
 
     def reconfigure(self) -> None:
-        self._execute([route_command(self._mode, self._mode.spare_routes(self._reconfigurations))])
+        routes = spare_routes(self._mode.name, self._reconfigurations)
+        self._execute([route_command(self._mode, routes)])
         self._reconfigurations += 1
 
 

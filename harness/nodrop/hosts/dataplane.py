@@ -17,6 +17,17 @@ _BUFFER_OVERHEAD_BYTES = 384
 _BASE_MEMORY_MB = 96
 
 
+def _check_room(placement: Placement, program: str, least_mb: int) -> None:
+    """A table that does not fit would fail only after loading, or bring on the OOM killer."""
+    machine, given_mb = placement.machine, placement.node.memory_mb
+    needs = f"{program} needs about {least_mb} MB for this scale"
+    if given_mb and given_mb < least_mb:
+        raise LabFault(f"{needs}, and its node's memory is {given_mb} MB")
+    on_hugepages = any(port.kind == "pci" for port in placement.ports)
+    if not on_hugepages and (free_mb := machine.inventory.available_mb) < least_mb:
+        raise LabFault(f"{needs}, and {machine.host.name} has {free_mb} MB available")
+
+
 class DataPlane(Leashed):
     """nodrop-fwd or nodrop-gen, started and given its ports."""
 
@@ -59,6 +70,7 @@ class DataPlane(Leashed):
         pool_mb = buffers * (buffer_bytes(placement) + _BUFFER_OVERHEAD_BYTES) >> 20
         # A buffer may not cross a page, which can waste as much again.
         memory_mb = _BASE_MEMORY_MB + table_mb + 2 * pool_mb
+        _check_room(placement, program, _BASE_MEMORY_MB + table_mb + pool_mb)
         argv = [f"{self._build.folder}/{program}", "--no-telemetry"]
         argv += eal_arguments(for_dpdk, memory_mb)
         super().__init__(host, program, placement.command(argv), ended)

@@ -72,6 +72,9 @@ class Namespace:
         argv = self.command([find_tool(self.machine, tool, package), *arguments])
         return self.machine.host.run(argv, stdin=stdin.encode(), timeout_s=600).stdout
 
+    def shell(self, script: str, *arguments: str) -> str:
+        return self.run("sh", "dash", "-c", script, "sh", *arguments)
+
     def ip(self, lines: Sequence[str]) -> None:
         self.run("ip", "iproute2", "-batch", "-", stdin="\n".join(lines) + "\n")
 

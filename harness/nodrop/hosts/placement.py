@@ -1,7 +1,7 @@
 """What a tester or a DUT is given to run with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from nodrop.config.topology import Node, Port
@@ -65,8 +65,8 @@ class Placement:
     repeat: int = 1
     patches: tuple[Patch, ...] = ()
     """For the switch of a service chain: all that it is to do."""
-    part_cpus: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """The cores of each of the DUT's `parts`."""
+    function_cpus: tuple[int, ...] = ()
+    """For the functions of a service chain."""
     hypervisor: Machine | None = None
     """For a program in a guest: the machine whose files and CPU the guest has."""
 

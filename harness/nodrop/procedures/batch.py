@@ -13,6 +13,7 @@ from nodrop.duts import DutSpec, default_dut, parse_dut
 from nodrop.errors import CannotRun, InputError
 from nodrop.procedures.interruption import check_reconf
 from nodrop.procedures.loads import plan_loads
+from nodrop.procedures.state import plan_sessions
 from nodrop.testbed.case import Case
 from nodrop.testbed.lab import open_topology
 
@@ -55,12 +56,17 @@ def plan_batch(settings: Settings) -> Batch:
     ]
     tester = topology.path()[0]
     speed_is_known = not any(tester.node.ports[name].pci for name in tester.ports)
+    keep_sessions = False
     for case in (case for case in cases if case.repeat == 1):
         case.check(topology)
+        keep_sessions |= plan_sessions(settings, case) is not None
         if settings.test == "reconf":
             check_reconf(settings, case)
         if speed_is_known:
             plan_loads(settings, topology, case)
+    if not keep_sessions and (settings.state or settings.ramp_up_load):
+        flag = "--state" if settings.state else "--ramp-up-load"
+        raise InputError(f"{flag}: it has no effect on a DUT that keeps no sessions")
     return Batch(settings, topology, profile, cases)
 
 

@@ -6,6 +6,7 @@ from nodrop.procedures.interruption import RECONF_REPEATS, window_s
 from nodrop.procedures.latency import PERCENTS_OF_PDR
 from nodrop.procedures.rfc2544.loss import STEPS
 from nodrop.procedures.rfc2544.plan import make_plan
+from nodrop.procedures.state import RAMP_UP_PPS, plan_sessions
 from nodrop.testbed.case import Case
 
 _START_S = 4
@@ -17,7 +18,12 @@ _BURSTS_PER_SEARCH = 18
 
 
 def estimate_s(batch: Batch) -> float:
-    return sum(_START_S + _case_s(batch, case) for case in batch.cases)
+    return sum(_START_S + _ramp_up_s(batch, case) + _case_s(batch, case) for case in batch.cases)
+
+
+def _ramp_up_s(batch: Batch, case: Case) -> float:
+    sessions = plan_sessions(batch.settings, case)
+    return sessions.count * case.directions / RAMP_UP_PPS if sessions else 0
 
 
 def _case_s(batch: Batch, case: Case) -> float:

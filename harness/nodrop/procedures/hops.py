@@ -8,8 +8,6 @@ from nodrop_results.run import SWITCH, Chains
 
 def record_hops(chains: Chains, trials: list[Trial]) -> None:
     """From the trials that give the result's MRR, or its one forwarding rate."""
-    if not trials:
-        return
 
     def sent_pps(of_switch: bool) -> float | None:
         rates_pps = []

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from nodrop.config.settings import Settings
 from nodrop.config.topology import Topology
@@ -50,25 +51,25 @@ def plan_loads(
         ports, wire_speed_bps = [], None  # their limits count frames
     speeds = (wire_speed_bps, settings.speed_bps, *(port.speed_bps for port in ports))
     speeds_bps = [speed for speed in speeds if speed]
+    links = 1 if topology.one_port else case.directions
     line_rate_pps = None
     if speeds_bps:
-        line_rate_pps = case.directions * math.floor(
-            min(speeds_bps) / layer1_bps(1, case.mean_size)
-        )
+        wire_bits = layer1_bps(1, fmean(case.wire_sizes))
+        line_rate_pps = links * math.floor(min(speeds_bps) / wire_bits)
     nominal = bool(speeds_bps) and min(speeds_bps) != wire_speed_bps
     loads = Loads(case.mean_size, case.directions, line_rate_pps, nominal, MAX_LOAD_PPS, "tester")
 
     loads = loads.capped(line_rate_pps or math.inf, "line_rate")
     for port in ports:
-        loads = loads.capped((port.max_pps or math.inf) * case.directions, "max_load")
+        loads = loads.capped((port.max_pps or math.inf) * links, "max_load")
     if settings.max_load:
         loads = loads.capped(loads.to_pps(settings.max_load), "max_load")
     for flag, text in (("--load", settings.load), ("--min-load", settings.min_load)):
         if text and loads.to_pps(text) > loads.max_pps:
             what = "line rate" if loads.limit == "line_rate" else "maximum load"
             raise InputError(f"{flag}: {text} is above the {what}, {format_pps(loads.max_pps)}")
-    if settings.hint:
-        loads.to_pps(settings.hint)
+    for text in filter(None, (settings.hint, settings.ramp_up_load)):
+        loads.to_pps(text)
     return replace(
         loads, given_min_pps=loads.to_pps(settings.min_load) if settings.min_load else None
     )

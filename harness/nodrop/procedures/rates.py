@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from statistics import median
 
+from nodrop.procedures.hops import record_hops
 from nodrop.procedures.limits import limit_of_forwarding_rate
 from nodrop.procedures.session import Session
 from nodrop_results import Result, Trial
@@ -39,3 +40,5 @@ def _record_work(result: Result, trials: list[Trial]) -> None:
         result.cycles_per_frame = median(cycles)
     if shares := [trial.busy_share for trial in trials if trial.busy_share is not None]:
         result.busy_share = median(shares)
+    if result.chains:
+        record_hops(result.chains, trials)

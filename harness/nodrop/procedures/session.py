@@ -8,6 +8,7 @@ from dataclasses import replace
 from nodrop.config.settings import Settings
 from nodrop.errors import InputError, LabFault
 from nodrop.procedures.loads import plan_loads
+from nodrop.procedures.state import SessionKeeper, plan_sessions
 from nodrop.progress import Progress
 from nodrop.testbed.bed import Action, TestBed
 from nodrop.testers.base import Step, TrialPlan
@@ -17,7 +18,7 @@ from nodrop_search import TrialResult
 
 MAX_ATTEMPTS = 3
 MAX_DRAIN_S = 2.0  # RFC 2544 section 23
-PREPARATION = ("probe", "warm-up")
+PREPARATION = ("ramp-up", "probe", "warm-up")
 LEARNING_PPS = 200e3
 _MIN_LEARNING_S = 0.01
 
@@ -47,12 +48,19 @@ class Session:
         for trial in result.trials:
             if not trial.void and (bed.topology.simulated or trial.purpose not in PREPARATION):
                 self._finished[trial.purpose].append(trial)
+        result.chains = bed.duts[0].describe_chains()
+        result.sessions = plan_sessions(settings, bed.case)
+        given_pps = self.loads.to_pps(settings.ramp_up_load) if settings.ramp_up_load else None
+        self._keeper = result.sessions and SessionKeeper(
+            bed, result.sessions, given_pps, self.loads.max_pps, self._keep
+        )
 
     @property
     def learning_frames(self) -> int:
-        """One of each flow, unless the DUT has been given a route for each."""
+        """One of each flow, unless the DUT has been given a route or a session for each."""
         profile = self.bed.case.profile
-        return self.loads.directions * (1 if profile.routes == "host" else profile.flows)
+        knows_all = profile.routes == "host" or self.result.sessions
+        return self.loads.directions * (1 if knows_all else profile.flows)
 
     def trial(
         self, load_pps: float, duration_s: float, purpose: str, *, latency: bool = False
@@ -70,18 +78,26 @@ class Session:
         )
         for _ in range(MAX_ATTEMPTS):
             trial = self._in_phases(plan, purpose, action)
-            self._record(trial)
-            self.progress.trial(self.result, trial)
+            self._keep(trial)
             if trial.late and self.settings.drain_s is None:
                 self.drain_s = max(self.drain_s, min(2 * self.drain_s, MAX_DRAIN_S))
             if not trial.void:
                 return trial
         raise LabFault(f"{MAX_ATTEMPTS} trials in a row were void: {trial.void}")
 
+    def _keep(self, trial: Trial) -> None:
+        self._record(trial)
+        self.progress.trial(self.result, trial)
+
+    def _with_sessions(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
+        if self._keeper:
+            return self._keeper.trial(plan, purpose, action)
+        return self.bed.trial(plan, purpose, action)
+
     def _in_phases(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
         """RFC 2544 section 23. Routes are static: of the routing update only the wait is left."""
         if not self.phases or purpose in PREPARATION:
-            return self.bed.trial(plan, purpose, action)
+            return self._with_sessions(plan, purpose, action)
         self.bed.wait(self.phases.routing_wait_s)
         if frames := self.phases.learning_frames:
             load_pps = min(LEARNING_PPS, plan.load_pps, frames / _MIN_LEARNING_S)
@@ -89,7 +105,7 @@ class Session:
             self.bed.trial(learning, "learning")
         self.bed.wait(self.phases.learning_wait_s)
         started = time.monotonic()
-        trial = self.bed.trial(plan, purpose, action)
+        trial = self._with_sessions(plan, purpose, action)
         if self.phases.rest_s:
             # A tester stops waiting for residual frames as soon as it has them all.
             unspent_s = max(0, started + plan.duration_s + plan.drain_s - time.monotonic())

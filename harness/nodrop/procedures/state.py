@@ -1,11 +1,12 @@
 """Keeps a stateful DUT's sessions the same for every trial: all there, or none."""
 
+import math
 import time
 from collections.abc import Callable
 
 from nodrop.config.settings import Settings
 from nodrop.errors import CannotRun, InputError, LabFault
-from nodrop.testbed.bed import TestBed
+from nodrop.testbed.bed import Action, TestBed
 from nodrop.testbed.case import Case
 from nodrop.testers.base import Step, TrialPlan
 from nodrop_results import Trial
@@ -15,6 +16,7 @@ from nodrop_results.wording import format_pps, format_time
 RAMP_UP_PPS = 100e3
 _MIN_RAMP_UP_S = 0.05
 _ATTEMPTS = 3
+_DRAIN_S = 0.1
 # The rest of a timeout is left for starting the trial, and for a DUT whose timers are coarse.
 _TRUSTED_SHARE = 0.8
 
@@ -24,6 +26,8 @@ def plan_sessions(settings: Settings, case: Case) -> Sessions | None:
     profile = case.profile
     if not (state := case.dut.make(profile).state):
         return None
+    if profile.order == "random" and not profile.transactions:
+        raise CannotRun(f"profile {profile.name!r} has random flows: a ramp-up would miss some")
     method = settings.state or ("reset" if profile.transactions else "ramp-up")
     if method == "ramp-up" and (profile.transactions or profile.trex_file):
         raise CannotRun(
@@ -50,12 +54,12 @@ class SessionKeeper:
         sessions: Sessions,
         given_pps: float | None,
         max_pps: float,
-        run: Callable[[TrialPlan, Callable[[Trial], Trial]], Trial],
+        record: Callable[[Trial], None],
     ) -> None:
-        """`run` runs a ramp-up trial, and records what the function makes of it."""
+        self._bed = bed
         self._duts = bed.duts
         self._sessions = sessions
-        self._run = run
+        self._record = record
         self._flows = bed.case.profile.sessions
         self._frames = self._flows * bed.case.directions
         self._load_pps = min(given_pps or min(RAMP_UP_PPS, self._frames / _MIN_RAMP_UP_S), max_pps)
@@ -63,21 +67,22 @@ class SessionKeeper:
         self._fresh_since: float | None = None
         """No session has gone without a frame for longer than since this moment."""
 
-    def before_trial(self, plan: TrialPlan) -> None:
-        timeout_s = self._sessions.timeout_s
+    def trial(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
+        timeout_s = self._sessions.timeout_s or math.inf
         if self._sessions.method == "reset":
             self._reset()
-        elif self._fresh_since is None or (
-            timeout_s
-            and time.monotonic() + plan.duration_s > self._fresh_since + _TRUSTED_SHARE * timeout_s
+        elif (
+            self._fresh_since is None
+            or time.monotonic() + plan.duration_s > self._fresh_since + _TRUSTED_SHARE * timeout_s
         ):
-            self.ramp_up()
-
-    def after_trial(self, trial: Trial, started: float, *, disturbed: bool) -> None:
-        if disturbed:
+            self._ramp_up()
+        started = time.monotonic()
+        trial = self._bed.trial(plan, purpose, action)
+        if action:
             self._fresh_since = None
         elif not (trial.lost or trial.void) and trial.directions[0].sent >= self._flows:
             self._fresh_since = started
+        return trial
 
     def _count(self) -> int:
         """Of the DUT that has the fewest, or else the most, if that is not the right number."""
@@ -90,16 +95,16 @@ class SessionKeeper:
         if left := self._count():
             raise LabFault(f"the DUT still held {left:,} sessions after they were cleared")
 
-    def ramp_up(self) -> None:
+    def _ramp_up(self) -> None:
         """One frame of each flow. Unless the load was given, a failure halves it."""
         for attempt in range(self._attempts):
             self._load_pps /= 2 if attempt else 1
             started = time.monotonic()
             step = Step(self._load_pps, self._frames / self._load_pps)
-            trial = self._run(
-                TrialPlan((step,), counted=True),
-                lambda trial: trial.model_copy(update={"sessions": self._count()}),
-            )
+            plan = TrialPlan((step,), counted=True, drain_s=_DRAIN_S)
+            trial = self._bed.trial(plan, "ramp-up")
+            trial.sessions = self._count()
+            self._record(trial)
             self._sessions.ramp_ups += 1
             took_s, timeout_s = time.monotonic() - started, self._sessions.timeout_s
             if timeout_s and took_s > _TRUSTED_SHARE * timeout_s:

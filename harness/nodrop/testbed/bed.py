@@ -53,9 +53,10 @@ class TestBed:
         """Warnings that hold only where a trial forwarded at least this much."""
 
     def start(self) -> None:
-        west, east = (port.mac for port in self.tester.placement.ports)
+        west, east = (self.tester.placement.ports[side].mac for side in (0, -1))
         for dut, placement in zip(self.duts, self.dut_placements, strict=True):
-            west_hop, east_hop = (port.peer_mac or port.mac for port in placement.ports)
+            ends = (placement.ports[0], placement.ports[-1])
+            west_hop, east_hop = (port.peer_mac or port.mac for port in ends)
             self.dut_program = dut.start(placement, (west_hop, east_hop))
             self.warnings += dut.warnings
         with self._blaming_crashed_duts():
@@ -68,9 +69,8 @@ class TestBed:
                 found = meet_neighbours(self.tester, self.case.profile, gateways, timeout_s)
                 first = last = found or first
             next_hops = (first[0] if first else east, last[1] if last else west)
-            self.tester.load(
-                make_traffic(self.case.profile, self.case.sizes, (west, east), next_hops)
-            )
+            macs = ((west, east), next_hops, self.duts[0].mac_count)
+            self.tester.load(make_traffic(self.case.profile, self.case.sizes, *macs))
 
     def _wait_for_links(self) -> list[Link]:
         deadline = time.monotonic() + self.topology.link_timeout_s
@@ -109,7 +109,8 @@ class TestBed:
             counts = self.tester.wait()
             after = before if action and action.clears_counters else self._dut_counters()
         self._check_duts()
-        return judge(plan, purpose, counts, after - before)
+        added = {name: now and now - (before[name] or DutCounters()) for name, now in after.items()}
+        return judge(plan, purpose, counts, added)
 
     def reset_dut(self) -> None:
         dut = self.duts[0]
@@ -126,10 +127,11 @@ class TestBed:
         else:
             time.sleep(duration_s)
 
-    def _dut_counters(self) -> DutCounters:
+    def _dut_counters(self) -> dict[str, DutCounters | None]:
         if self.case.profile.transactions:
-            return DutCounters()  # they count frames
-        return sum((dut.counters() or DutCounters() for dut in self.duts), DutCounters())
+            return {}  # they count frames
+        duts = zip(self.topology.path()[-len(self.duts) :], self.duts, strict=True)
+        return {name: now for hop, dut in duts for name, now in dut.hop_counters(hop.name).items()}
 
     def _check_duts(self) -> None:
         for dut in self.duts:

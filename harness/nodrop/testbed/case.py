@@ -29,6 +29,11 @@ class Case:
         return frame_sizes(self.frame_size, self.profile)
 
     @property
+    def wire_sizes(self) -> tuple[int, ...]:
+        """With the headers of the profile's tunnel."""
+        return tuple(size + self.profile.tunnel_bytes for size in self.sizes)
+
+    @property
     def mean_size(self) -> float:
         return fmean(self.sizes)
 
@@ -38,12 +43,13 @@ class Case:
 
     def check(self, topology: Topology) -> None:
         """Refuse, before any traffic, what can be seen not to work."""
-        self.dut.make(self.profile)
-        find_tester(topology.path()[0].node.driver).for_profile(self.profile)
-        if self.dut.kind.max_cores and self.cores > self.dut.kind.max_cores:
-            raise CannotRun(f"--cores: {self.dut.label} cannot be given {self.cores} cores")
+        self.dut.make(self.profile).check(topology)
+        self.dut.check_cores(self.cores)
+        driver = topology.path()[0].node.driver
+        if not find_tester(driver).for_profile(self.profile).takes_one_port and topology.one_port:
+            raise CannotRun(f"the {driver} tester needs two ports, and {topology.name!r} has one")
         overhead_bytes = _ETHERNET_HEADER_BYTES + 4 * len(self.profile.vlan_tags) + FCS_BYTES
-        largest = max(self.sizes)
+        largest = max(self.wire_sizes)
         for hop in topology.path():
             for name in hop.ports:
                 mtu = hop.node.ports[name].mtu
@@ -68,5 +74,6 @@ class Case:
             unit="transactions" if self.profile.transactions else "frames",
             directions=self.directions,
             frame_mix=dict(sorted(Counter(self.sizes).items())),
+            tunnel_bytes=self.profile.tunnel_bytes,
             finished=False,
         )

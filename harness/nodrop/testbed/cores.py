@@ -55,7 +55,7 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
                 needed = " and ".join(f"{d.cores} for {d.name}" for d in demands)
                 has = f"lists {len(choices)}" if demand.listed_cpus else f"has {len(cpus)}"
                 raise CannotRun(
-                    f"too few cores: {needed}, but {demand.name}'s machine {has}. "
+                    f"too few cores: {needed}, but their machine {has}. "
                     "Ask for fewer, or allow --share-cores"
                 )
             siblings = cpus[best].siblings if demand.use_siblings else []

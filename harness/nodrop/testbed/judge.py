@@ -1,10 +1,12 @@
 """The one place that says what a trial's counts mean, whichever tester made them."""
 
+from collections.abc import Mapping
+
 from nodrop.duts.base import DutCounters
 from nodrop.testbed.latency import summarise_latency
 from nodrop.testers.base import Counts, TrialPlan
 from nodrop_results import Trial
-from nodrop_results.run import DirectionCounts, Ledger, Timeline
+from nodrop_results.run import DirectionCounts, Hop, Ledger, Timeline
 
 # A tester's clock may be a little fast. Past this, the counter holds an earlier trial as well.
 _MAX_SURPLUS = 0.25
@@ -16,14 +18,18 @@ _STRAY_FRAMES = 100
 _STRAY_PPS = 10
 
 
-def judge(plan: TrialPlan, purpose: str, counts: Counts, dut: DutCounters) -> Trial:
-    """`dut` is what the trial added to the DUT's counters."""
+def judge(
+    plan: TrialPlan, purpose: str, counts: Counts, hops: Mapping[str, DutCounters | None]
+) -> Trial:
+    """`hops` is what the trial added to the counters of each DUT, or of each part of one."""
+    known = list(filter(None, hops.values()))
+    dut = sum(known, DutCounters())
     sent = sum(direction.sent for direction in counts.directions)
     # One direction's surplus must not hide the other's loss.
     received = sum(min(direction.received, direction.sent) for direction in counts.directions)
     surplus = sum(direction.received for direction in counts.directions) - received
     offered_pps = _offered_pps(plan, counts, sent)
-    void = _why_void(plan, counts, sent, surplus) or _why_dut_void(dut)
+    void = _why_void(plan, counts, sent, surplus) or _why_dut_void(known)
     return Trial(
         load_pps=plan.load_pps,
         duration_s=plan.duration_s,
@@ -48,10 +54,19 @@ def judge(plan: TrialPlan, purpose: str, counts: Counts, dut: DutCounters) -> Tr
         max_lag_s=counts.max_lag_s,
         latency=[summarise_latency(d, offered_pps) for d in counts.directions if plan.latency],
         cycles_per_frame=dut.busy_cycles / dut.received
-        if dut.busy_cycles > 0 < dut.received
+        if len(hops) == 1 and dut.busy_cycles > 0 < dut.received
         else None,
-        busy_share=dut.busy_cycles / dut.total_cycles if dut.total_cycles > 0 else None,
+        busy_share=dut.busy_share if len(hops) == 1 else None,
+        hops=[_hop(name, counters) for name, counters in hops.items() if len(hops) > 1],
         timeline=_timeline(counts),
+    )
+
+
+def _hop(name: str, counters: DutCounters | None) -> Hop:
+    if not counters:
+        return Hop(name=name)
+    return Hop(
+        name=name, received=counters.received, sent=counters.sent, busy_share=counters.busy_share
     )
 
 
@@ -92,8 +107,8 @@ def _why_void(plan: TrialPlan, counts: Counts, sent: int, surplus: int) -> str |
     return None
 
 
-def _why_dut_void(dut: DutCounters) -> str | None:
-    if min(dut.refused, dut.tester_ring_full, *dut.dropped.values()) < 0:
+def _why_dut_void(duts: list[DutCounters]) -> str | None:
+    if any(min(dut.refused, dut.tester_ring_full, *dut.dropped.values()) < 0 for dut in duts):
         return "a counter of the DUT ran backwards: it wrapped, or the DUT was reset"
     return None
 

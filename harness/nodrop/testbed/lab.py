@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nodrop.config.bundled import find_file
 from nodrop.config.sizes import FCS_BYTES
@@ -26,6 +26,7 @@ from nodrop.testers import find_tester
 from nodrop_results.run import HostFacts
 
 JITTER_S = 0.5
+_FUNCTIONS = "the functions"
 
 
 def _has_nic(hop: Hop) -> bool:
@@ -68,6 +69,10 @@ class Lab:
                     use_siblings=is_sut and _has_nic(hop),
                 )
             )
+        if cores := case.dut.make(case.profile).function_cores(case.cores):
+            # Of the same kind as the switch's.
+            together = demands[self.machines[suts[0].name].inventory.boot_id]
+            together.append(replace(together[0], name=_FUNCTIONS, cores=cores))
         grants: dict[str, Grant] = {}
         for together in demands.values():
             grants |= plan_cores(self.machines[together[0].name].inventory, together, share)
@@ -100,9 +105,10 @@ class Lab:
                     ports=ports[hop.name],
                     cpus=grants[hop.name].cpus,
                     main_cpus=grants[hop.name].main_cpus,
-                    frame_bytes=max(case.sizes) - FCS_BYTES,
+                    frame_bytes=max(case.wire_sizes) - FCS_BYTES,
                     scratch=scratch[hop.name],
                     repeat=case.repeat,
+                    function_cpus=grants[_FUNCTIONS].cpus if _FUNCTIONS in grants else (),
                 )
                 for hop in path
             ]

@@ -32,7 +32,7 @@ def pcie_warnings(
 ) -> dict[str, float]:
     """A warning for each link that is slower than the cables, with the rate from which it holds."""
     speeds_bps = [speed for speed in (wire_speed_bps, *(p.speed_bps for p in ports)) if speed]
-    warnings = {}
+    warnings, sizes = {}, case.wire_sizes
     for pcie, sharing in cards(ports):
         # In each direction one port of a node receives and the other sends, and the bus is duplex.
         if case.directions == 2:
@@ -40,8 +40,8 @@ def pcie_warnings(
         else:
             ends = [port.hop.ports.index(port.name) ^ port.is_testers for port in sharing]
             passes = max(ends.count(0), ends.count(1))
-        most_pps = pcie.bps / fmean(pcie.frame_bits(s - FCS_BYTES) for s in case.sizes) / passes
-        if speeds_bps and layer1_bps(most_pps, case.mean_size) >= min(speeds_bps) * case.directions:
+        most_pps = pcie.bps / fmean(pcie.frame_bits(s - FCS_BYTES) for s in sizes) / passes
+        if speeds_bps and layer1_bps(most_pps, fmean(sizes)) >= min(speeds_bps) * case.directions:
             continue
         text = (
             f"The {pcie} link of {' and '.join(map(str, sharing))} carries at most about "

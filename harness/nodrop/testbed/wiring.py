@@ -34,7 +34,7 @@ def _mac(path: list[Hop], end: End) -> str:
 
 
 def _ends(path: list[Hop]) -> list[End]:
-    return [(index, side) for index in range(len(path)) for side in (0, 1)]
+    return [(index, side) for index, hop in enumerate(path) for side in range(len(hop.ports))]
 
 
 def _port(path: list[Hop], end: End) -> Port:
@@ -49,7 +49,8 @@ def _check_links(path: list[Hop], machines: dict[str, Machine]) -> None:
             other = path[far[0]].name
             if machines[name].inventory.boot_id != machines[other].inventory.boot_id:
                 raise InputError(f"link {port.link!r} is virtual, but joins two machines")
-        if port.virtual == "veth" and _port(path, (end[0], 1 - end[1])).interface:
+        hop = path[end[0]]
+        if port.virtual == "veth" and any(hop.node.ports[key].interface for key in hop.ports):
             raise InputError(f"{name}: a veth port and a host's interface cannot share a node")
 
 
@@ -116,4 +117,7 @@ def _attach(
             namespace=namespaces[index] if port.virtual == "veth" else None,
         )
 
-    return {hop.name: (attachment((i, 0)), attachment((i, 1))) for i, hop in enumerate(path)}
+    return {
+        hop.name: tuple(attachment((index, side)) for side in range(len(hop.ports)))
+        for index, hop in enumerate(path)
+    }

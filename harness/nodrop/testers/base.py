@@ -112,6 +112,7 @@ class Tester(ABC):
     default_workers: ClassVar[int] = 1
     """How many cores it takes on physical ports, unless its node lists them."""
 
+    takes_one_port: ClassVar[bool] = False
     can_replug: ClassVar[bool] = True
     """It joins a virtual link again, after the DUT at its other end has restarted."""
     timestamps: ClassVar[str] = "in software, on the tester's core"

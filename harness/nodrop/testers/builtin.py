@@ -22,6 +22,7 @@ _SHORTEST_FRAME_BYTES = 60
 class BuiltinTester(Tester):
     scales_with_dut = True
     default_workers = 2
+    takes_one_port = True
 
     def __init__(self, placement: Placement) -> None:
         super().__init__(placement)

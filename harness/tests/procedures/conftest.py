@@ -70,7 +70,7 @@ def tamper(monkeypatch):
             def wait(self):
                 return change(super().wait(), self.plan)
 
-        monkeypatch.setitem(TESTERS, "simulated", Tampered)
+        monkeypatch.setitem(TESTERS._own, "simulated", Tampered)
 
     return install
 

@@ -18,7 +18,7 @@ PLAN = TrialPlan((Step(1000, 1),), latency=True)
 
 def judged(received=1000, dut=None, latency_ns=(), **counts):
     arrivals = Arrivals("west-east", 1000, received, latency_ns)
-    return judge(PLAN, "search", Counts((arrivals,), 1, **counts), dut or DutCounters())
+    return judge(PLAN, "search", Counts((arrivals,), 1, **counts), {"sut": dut})
 
 
 @pytest.mark.parametrize("kind", ["stray", "duplicate", "late"])
@@ -29,7 +29,7 @@ def test_other_frames_offset_no_loss(kind):
 
 def test_one_directions_surplus_hides_no_loss_of_the_other():
     directions = (Arrivals("west-east", 500, 503), Arrivals("east-west", 500, 497))
-    trial = judge(PLAN, "search", Counts(directions, 1, port_counters_only=True), DutCounters())
+    trial = judge(PLAN, "search", Counts(directions, 1, port_counters_only=True), {})
     assert (trial.lost, trial.stray) == (3, 3)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from nodrop.duts.base import DutCounters
 from nodrop.testbed.judge import judge
 from nodrop.testers.base import Arrivals, Counts, Step, TrialPlan
 from nodrop_results.wording import format_rate
@@ -112,7 +111,7 @@ def test_recorded_nfvbench_searches_give_no_rate_above_what_was_sent(
             plan = TrialPlan((Step(row["requested_pps"], row["duration_s"]),))
             arrivals = Arrivals("west-east", int(row["sent"]), int(row["received"]))
             counts = Counts((arrivals,), row["duration_s"], port_counters_only=True)
-            trial = judge(plan, "search", counts, DutCounters())
+            trial = judge(plan, "search", counts, {})
             assert trial.void is None
             assert trial.offered_pps <= row["sent"] / row["duration_s"]
             recorded.append(trial)

@@ -14,7 +14,6 @@ from nodrop.config.profile import load_profile
 from nodrop.config.sizes import frame_sizes
 from nodrop.config.topology import Node
 from nodrop.config.traffic import make_traffic
-from nodrop.duts.base import DutCounters
 from nodrop.hosts.local import LocalHost
 from nodrop.hosts.machine import Machine
 from nodrop.hosts.placement import Attachment, Placement
@@ -130,7 +129,7 @@ class Rig:
         self.stand_in.set(**faults)
         plan = TrialPlan((Step(load_pps, duration_s),), **{"drain_s": 0.05, **(plan or {})})
         self.tester.start(plan)
-        return judge(plan, "trial", self.tester.wait(), DutCounters())
+        return judge(plan, "trial", self.tester.wait(), {})
 
 
 @pytest.fixture(scope="session")

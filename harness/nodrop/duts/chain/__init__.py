@@ -181,7 +181,7 @@ class Chain(Dut[ChainOptions]):
                 "switch": self._switch_spec.label.partition(":")[0],
                 "function": " + ".join(dict.fromkeys(spec.label for spec in self._specs)),
                 "runs_as": guest if self._guests else "process",
-                "switch_cpus": self._switch_cpus,
+                "switch_cpus": list(self._switch_cpus),
                 "function_workers": self._workers,
             }
         )

@@ -112,7 +112,9 @@ class Guest:
         vcpus = {int(n): (t, how) for t, n, how in re.findall(r"(\d+)/comm:CPU (\d+)/(\w+)", names)}
         for vcpu, cpu in enumerate(self._placement.cpus, 1):
             if vcpu not in vcpus:
-                raise LabFault(f"{host.name}: QEMU has no thread for vCPU {vcpu} that can be pinned")
+                raise LabFault(
+                    f"{host.name}: QEMU has no thread for vCPU {vcpu} that can be pinned"
+                )
             thread, accelerator = vcpus[vcpu]
             host.run(["taskset", "--cpu-list", "--pid", str(cpu), thread])
             self.emulated = accelerator != "KVM"
@@ -129,5 +131,5 @@ def _inside(port: Attachment, index: int, for_dpdk: bool) -> Attachment:
     address = f"0000:00:{_FIRST_SLOT + index:02x}.0" if for_dpdk else f"eth{index}"
     rings = port.config.model_dump(include={"link", "rx_descriptors", "tx_descriptors"})
     config = Port.model_validate(rings | {"pci" if for_dpdk else "interface": address})
-    kind = "pci" if for_dpdk else "interface"
-    return replace(port, config=config, kind=kind, address=address, in_guest=True)
+    inside = replace(port, config=config, address=address, in_guest=True)
+    return replace(inside, kind="pci" if for_dpdk else "interface")

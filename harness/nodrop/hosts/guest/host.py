@@ -9,7 +9,7 @@ from typing import IO
 
 from nodrop.errors import LabFault
 from nodrop.hosts.base import Host, Process, in_background
-from nodrop.hosts.leash import Leashed
+from nodrop.hosts.leash import REPLY_TIMEOUT_S, Leashed
 
 _LOST = -1
 _CHUNK_BYTES = 1 << 15
@@ -69,7 +69,7 @@ class GuestHost(Host):
 
     def ask(self, command: str, number: int, **arguments: object) -> None:
         with self._asking:
-            self._agent.request(command, number=number, **arguments)
+            self._agent.request(command, REPLY_TIMEOUT_S, number=number, **arguments)
 
     def spawn(self, argv: Sequence[str]) -> Process:
         number = next(self._numbers)

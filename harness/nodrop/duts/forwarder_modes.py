@@ -1,0 +1,158 @@
+"""What each mode of nodrop-fwd needs to forward a profile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nodrop.config.profile import FIRST_OUTSIDE_PORT, HOSTS_PER_OUTSIDE_IP, Profile
+from nodrop.config.units import Count
+from nodrop.duts.base import Options, State
+from nodrop.duts.modes import RouteCount
+from nodrop.duts.routes import Routes, plan_routes, scale_name, short_count, unused_addresses
+from nodrop.errors import InputError
+from nodrop.hosts.leash import Message
+
+MAX_SESSIONS = 2**26
+MAX_MACS = 2**24
+
+_BASE_FLOWS = 254
+_SPARE_MACS = 1024
+# With room for DPDK's rounding: its rings and buckets come in powers of two.
+_FIB_MB = 100
+_ROUTE_BYTES = {"ip4": 300, "ip6": 100}
+_ENTRY_BYTES = 80
+_SESSION_BYTES = 4
+
+
+class ForwarderOptions(Options):
+    mode: Literal["l2xc", "l2bd", "ip4", "ip6", "nat44", "gtpu"] | None = None
+    routes: RouteCount | None = None
+    acl: Annotated[Count, Field(ge=1, le=9999)] | None = None
+    """Rules that do not match, before the one that permits."""
+
+
+@dataclass(frozen=True)
+class ModePlan:
+    name: str
+    function: str
+    settings: Message = field(default_factory=dict)
+    table_mb: int = 0
+    state: State | None = None
+
+
+def plan_mode(options: ForwarderOptions, profile: Profile) -> ModePlan:
+    """Without a mode, it takes the one that the options or the profile call for."""
+    routes = options.routes or options.acl or profile.routes == "host"
+    name = options.mode or _end_of(profile) or (profile.protocol if routes else "l2xc")
+    for key in ("routes", "acl"):
+        if getattr(options, key) and name not in ("ip4", "ip6"):
+            raise InputError(f"the forwarder's mode {name} has no {key}")
+    if (needed := _end_of(profile)) and name != needed and name not in ("l2xc", "l2bd"):
+        raise InputError(f"profile {profile.name!r} is for the mode {needed}, not {name}")
+    return _PLANS[name](name, options, profile)
+
+
+def _end_of(profile: Profile) -> str | None:
+    if profile.tunnel and (profile.tunnel.kind, profile.tunnel.side) == ("gtpu", "west"):
+        return "gtpu"
+    return "nat44" if profile.outside_ip else None
+
+
+def describe_routes(routes: Routes) -> Message:
+    return vars(routes) | {"first": routes.first.packed.hex()}
+
+
+def _cross_connect(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
+    return ModePlan(name, "l2xcbase")
+
+
+def _bridge(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
+    macs = 2 * (profile.flows if "src_mac" in profile.vary else 1)
+    if macs + _SPARE_MACS > MAX_MACS:
+        raise InputError(f"the forwarder learns at most {MAX_MACS - _SPARE_MACS:,} MACs")
+    scale = f"scale{short_count(macs)}" if macs > 2 * _BASE_FLOWS else "base"
+    return ModePlan(name, name + scale, {"macs": macs + _SPARE_MACS}, macs * _ENTRY_BYTES >> 20)
+
+
+def _router(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
+    if tunnel := profile.tunnel:
+        if tunnel.side != "both" or options.routes or name != "ip4":
+            raise InputError(
+                f"of profile {profile.name!r}, the mode {name} cannot route the tunnel"
+            )
+        routes = [
+            Routes(ip, 32, 1, port) for port, ip in enumerate((tunnel.west_ip, tunnel.east_ip))
+        ]
+    elif name != profile.protocol:
+        raise InputError(f"the mode {name} cannot route profile {profile.name!r}")
+    else:
+        routes = plan_routes(profile, options.routes)
+    function = name + scale_name(profile, routes)
+    settings: Message = {"routes": list(map(describe_routes, routes))}
+    if options.acl:
+        function += f"-acl{options.acl}-{short_count(profile.sessions)}flows"
+        settings["acl"] = _acl(options.acl, profile)
+    table_mb = _FIB_MB + (sum(route.count for route in routes) * _ROUTE_BYTES[name] >> 20)
+    return ModePlan(name, function, settings, table_mb)
+
+
+def _acl(count: int, profile: Profile) -> list[Message]:
+    if profile.tunnel:
+        raise InputError(f"the forwarder's ACL cannot look into the tunnel of {profile.name!r}")
+    anywhere = [profile.ips[0].packed.hex(), 0]
+    denials = [
+        {"permit": False, "src": [ip.packed.hex(), ip.max_prefixlen], "dst": anywhere}
+        | {"protocol": 17, "dst_ports": [1 + number, 1 + number]}
+        for number, ip in enumerate(unused_addresses(profile, count))
+    ]
+    return [*denials, {"permit": True, "src": anywhere, "dst": anywhere}]
+
+
+def _nat(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
+    if not profile.outside_ip or profile.transactions or profile.tunnel:
+        raise InputError("the mode nat44 needs a profile with an outside_ip, such as nat44-64k")
+    if profile.sessions > MAX_SESSIONS:
+        raise InputError(f"the forwarder's NAT holds at most {MAX_SESSIONS:,} sessions")
+    settings = {
+        "first_inside": profile.ips[0].packed.hex(),
+        "first_outside": profile.outside_ip.packed.hex(),
+        "hosts": profile.hosts,
+        "hosts_per_address": min(profile.hosts, HOSTS_PER_OUTSIDE_IP),
+        "first_port": FIRST_OUTSIDE_PORT,
+        "ports_per_host": profile.ports_per_host,
+    }
+    function = f"nat44det-h{profile.hosts}-p{profile.ports_per_host}-s{profile.sessions}"
+    table_mb = profile.sessions * _SESSION_BYTES >> 20
+    return ModePlan(name, function, settings, table_mb, State(profile.sessions))
+
+
+def _gateway(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
+    tunnel, subscriber = profile.tunnel, {"src_ip", "dst_ip", "tunnel_id"}
+    varying = subscriber.intersection(profile.vary) if profile.flows > 1 else set()
+    if _end_of(profile) != name or profile.protocol != "ip4" or varying not in (subscriber, set()):
+        raise InputError(
+            "the mode gtpu needs a profile such as gtpu: IPv4 in a gtpu tunnel on the west side, "
+            "in which src_ip, dst_ip and tunnel_id vary together"
+        )
+    assert tunnel
+    settings = {
+        "own_ip": tunnel.east_ip.packed.hex(),
+        "peer_ip": tunnel.west_ip.packed.hex(),
+        "first_subscriber": profile.ips[0].packed.hex(),
+        "first_teid": tunnel.id,
+        "sessions": profile.hosts,
+    }
+    scale = f"scale{short_count(profile.hosts)}" if profile.hosts > _BASE_FLOWS else "base"
+    return ModePlan(name, name + scale, settings, 2 * profile.hosts * _ENTRY_BYTES >> 20)
+
+
+_PLANS: dict[str, Callable[[str, ForwarderOptions, Profile], ModePlan]] = {
+    "l2xc": _cross_connect,
+    "l2bd": _bridge,
+    "ip4": _router,
+    "ip6": _router,
+    "nat44": _nat,
+    "gtpu": _gateway,
+}

@@ -1,0 +1,47 @@
+"""What the kernel has counted in the linux DUT's namespace."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+
+from nodrop.duts.base import DutCounters
+from nodrop.hosts.namespace import Namespace
+
+_READ_COUNTERS = """
+PATH=$PATH:/usr/sbin:/sbin
+ip -json -stats link && nstat --json --ignore --noupdate --zeros &&
+{ [ ! -e /proc/net/stat/nf_conntrack ] || cat /proc/net/stat/nf_conntrack; }
+"""
+_IP_DROPS = {
+    "no_route": ("IpExtInNoRoutes", "Ip6InNoRoutes", "IpOutNoRoutes", "Ip6OutNoRoutes"),
+    "bad_header": ("IpInHdrErrors", "Ip6InHdrErrors"),
+    "bad_address": ("IpInAddrErrors", "Ip6InAddrErrors"),
+    "too_big": ("IpFragFails", "Ip6InTooBigErrors"),
+}
+
+
+def read_counters(
+    namespace: Namespace, names: list[str], to_tester: Collection[str]
+) -> DutCounters:
+    """What the interfaces `to_tester` could not send found the tester's own queue full."""
+    links, snmp, *conntrack = namespace.shell(_READ_COUNTERS).splitlines()
+    kernel = json.loads(snmp)["kernel"]
+    dropped = Counter(
+        {cause: sum(kernel.get(key, 0) for key in keys) for cause, keys in _IP_DROPS.items()}
+    )
+    for row in conntrack[1:]:
+        per_cpu = dict(zip(conntrack[0].split(), row.split(), strict=True))
+        dropped["conntrack"] += int(per_cpu["drop"], 16)
+    counters = DutCounters(dropped=dropped)
+    statistics = {link["ifname"]: link["stats64"] for link in json.loads(links)}
+    for name in names:
+        rx, tx = statistics[name]["rx"], statistics[name]["tx"]
+        errors = Counter(rx_errors=rx["errors"], tx_errors=tx["errors"])
+        # The kernel counts a frame that finds the steering queue full as dropped.
+        missed = rx["dropped"] + rx["over_errors"]
+        counters += DutCounters(missed, dropped=errors, received=rx["packets"], sent=tx["packets"])
+        if name in to_tester:
+            counters += DutCounters(tester_ring_full=tx["dropped"])
+        else:
+            counters += DutCounters(dropped=Counter(tx_dropped=tx["dropped"]))
+    return counters

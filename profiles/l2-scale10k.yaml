@@ -1,0 +1,3 @@
+description: 10k MACs, half of them on each side.
+flows: 5k
+vary: [src_mac, dst_mac]
