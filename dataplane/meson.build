@@ -13,7 +13,7 @@ deps = [
 flags = ['-march=native', '-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API']
 options = {'dependencies': deps, 'c_args': flags, 'include_directories': include_directories('.')}
 
-common = files('common/control.c', 'common/ports.c', 'common/program.c')
+common = files('common/clock.c', 'common/control.c', 'common/ports.c', 'common/program.c')
 forwarder = files(
     'forwarder/acl.c',
     'forwarder/commands.c',

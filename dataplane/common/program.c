@@ -9,6 +9,8 @@
 #include <rte_lcore.h>
 #include <rte_version.h>
 
+#include "common/clock.h"
+
 #define EXIT_TIMEOUT_S 10
 
 unsigned program_start(int argc, char **argv)
@@ -19,6 +21,7 @@ unsigned program_start(int argc, char **argv)
     unsigned workers = rte_lcore_count() - 1;
     if (workers < 1 || workers > MAX_WORKERS)
         rte_exit(EXIT_FAILURE, "give a main lcore and 1 to %d more\n", MAX_WORKERS);
+    clock_hz(); /* now, and not at the start of a trial */
     return workers;
 }
 

@@ -88,8 +88,9 @@ bool acl_create(struct rte_acl_ctx **acl, json_t *request, unsigned address_byte
     size_t count = json_array_size(list);
     if (count == 0 || count > MAX_RULES)
         return count == 0 || fail(error, "an ACL has at most %d rules", MAX_RULES);
+    const char *name = address_bytes == 4 ? "acl4" : "acl6";
     *acl = rte_acl_create(
-        &(struct rte_acl_param){"acl", (int)rte_socket_id(), sizeof(struct rule), count});
+        &(struct rte_acl_param){name, (int)rte_socket_id(), sizeof(struct rule), count});
     bool made = *acl != NULL;
     for (size_t i = 0; made && i < count; i++) {
         struct rule rule = {.data = {.category_mask = 1, .priority = (int)(count - i)}};

@@ -1,6 +1,6 @@
 #include "forwarder/commands.h"
 
-#include <rte_cycles.h>
+#include "common/clock.h"
 
 #define MAX_OUTAGE_S 86400
 
@@ -15,7 +15,7 @@ static bool start_forwarding(struct program *program, json_t *request, struct er
     if (reference != NULL && program->worker_count > 1)
         return fail(error, "the reference has one queue, and so one worker");
     if (reference != NULL &&
-        !reference_configure(&program->reference, reference, rte_get_tsc_hz(), error))
+        !reference_configure(&program->reference, reference, clock_hz(), error))
         return false;
     if (!ports_start(&forwarder->ports, request, program->worker_count, program->reference.slots,
                      error))
@@ -88,7 +88,7 @@ static json_t *outage(void *argument, json_t *request, struct error *error)
         fail(error, "only the reference has outages, and within %d s", MAX_OUTAGE_S);
         return NULL;
     }
-    double hz = (double)rte_get_tsc_hz();
+    double hz = clock_hz();
     uint64_t starts = rte_rdtsc() + (uint64_t)(after_s * hz);
     counter_set(&reference->outage_starts, starts);
     counter_set(&reference->outage_ends, starts + (uint64_t)(duration_s * hz));

@@ -8,7 +8,7 @@
 #define MAX_HELD_FRAMES (1 << 24)
 #define MAX_DELAY_S 10
 
-bool reference_configure(struct reference *reference, json_t *config, uint64_t hz,
+bool reference_configure(struct reference *reference, json_t *config, double hz,
                          struct error *error)
 {
     double capacity_pps;
@@ -24,8 +24,8 @@ bool reference_configure(struct reference *reference, json_t *config, uint64_t h
         return fail(error, "the reference's capacity, buffer or delay is out of range");
 
     rte_srand(seed);
-    reference->service_cycles = (double)hz / capacity_pps;
-    reference->delay_cycles = (uint64_t)(delay_s * (double)hz);
+    reference->service_cycles = hz / capacity_pps;
+    reference->delay_cycles = (uint64_t)(delay_s * hz);
     reference->slots = (unsigned)held_frames + 2 * BURST;
     free(reference->held);
     reference->held = calloc(reference->slots, sizeof(*reference->held));

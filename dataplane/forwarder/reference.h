@@ -31,7 +31,7 @@ struct reference {
     unsigned count;
 };
 
-bool reference_configure(struct reference *reference, json_t *config, uint64_t hz,
+bool reference_configure(struct reference *reference, json_t *config, double hz,
                          struct error *error);
 
 /* Queues a frame that arrived at `now` and returns 0, or returns why it is dropped. */

@@ -1,13 +1,12 @@
 /* Adds up the workers' counts when a trial has ended. */
 #include <math.h>
 
-#include <rte_cycles.h>
-
+#include "common/clock.h"
 #include "generator/trial.h"
 
 static double to_seconds(double cycles)
 {
-    return cycles / (double)rte_get_tsc_hz();
+    return cycles / clock_hz();
 }
 
 static void add_count(json_t *object, const char *key, uint64_t count)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <rte_cycles.h>
+#include "common/clock.h"
 
 #define SLACK_S 100e-6
 #ifndef BATCH_S
@@ -15,7 +15,7 @@
 
 static uint64_t to_cycles(double seconds)
 {
-    return (uint64_t)(seconds * (double)rte_get_tsc_hz());
+    return (uint64_t)(seconds * clock_hz());
 }
 
 /* Touched now, so that no page fault falls in a trial. */
@@ -197,7 +197,7 @@ bool trial_prepare(struct generator *generator, json_t *request, struct error *e
     if (send_s < 0 || quiet_s < 0 || drain_s < 0 || send_s + quiet_s + drain_s > 4 * MAX_TIME_S)
         return fail(error, "a time is out of range");
 
-    schedule.max_frames_per_cycle = max_pps / (double)rte_get_tsc_hz();
+    schedule.max_frames_per_cycle = max_pps / clock_hz();
     trial->batch_cycles = schedule.batch_cycles = timed ? 0 : to_cycles(BATCH_S);
     trial->number++;
     trial->listen_only = false;

@@ -29,7 +29,7 @@ def _run(*argv, **options):
 
 @pytest.fixture(scope="session")
 def sanitizer_build(pytestconfig):
-    """The build folder. It is kept, so that the next session compiles only what has changed."""
+    """The build folder. It is kept, so that the next run compiles only what has changed."""
     folder = pytestconfig.cache.mkdir("sanitizer-build")
     if not (folder / "build.ninja").exists():
         _run("meson", "setup", folder, SOURCE, *_OPTIONS, env={**os.environ, "CC": "clang"})
@@ -46,7 +46,7 @@ def run_c_test(sanitizer_build):
 
 
 @pytest.fixture
-def fuzz(run_c_test, tmp_path):
+def fuzz(run_c_test, tmp_path, tmp_path_factory):
     """A short seeded run of a libFuzzer target, from these inputs. NODROP_FUZZ_S makes it long."""
 
     def run(name, inputs, runs=20_000):
@@ -54,7 +54,12 @@ def fuzz(run_c_test, tmp_path):
             (tmp_path / f"input-{index}").write_bytes(data)
         seconds = os.environ.get("NODROP_FUZZ_S")
         length = f"-max_total_time={seconds}" if seconds else f"-runs={runs}"
-        return run_c_test(name, "-seed=1", length, ".", cwd=tmp_path)
+        # DPDK keeps its memory to the end of the process.
+        own = {
+            "ASAN_OPTIONS": "detect_leaks=0",
+            "RUNTIME_DIRECTORY": str(tmp_path_factory.mktemp("dpdk")),
+        }
+        return run_c_test(name, "-seed=1", length, ".", cwd=tmp_path, env=os.environ | own)
 
     return run
 

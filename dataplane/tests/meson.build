@@ -1,7 +1,13 @@
 # Each test is one C file, linked with all of its program but main().
-forwarder_tests = []
-
-generator_tests = ['unit_window']
+forwarder_tests = ['fuzz_forwarder_requests', 'fuzz_modes', 'unit_reference']
+generator_tests = [
+    'fuzz_generator_requests',
+    'fuzz_receiver',
+    'unit_histogram',
+    'unit_pacer',
+    'unit_receiver',
+    'unit_window',
+]
 
 foreach program, sources_and_tests : {
     'fwd': [fwd.extract_objects(common, forwarder), forwarder_tests],

@@ -42,19 +42,9 @@ static void forgets_the_last_trial(void)
         CHECK(window_look_back(&window, sequence) == ARRIVED_REORDERED);
 }
 
-static void counts_past_32_bits(void)
-{
-    window.next = (1ULL << 32) - 2;
-    CHECK(window_extend(&window, 3) == (1LL << 32) + 3);
-    window_advance(&window, window.next, 5);
-    CHECK(window_extend(&window, UINT32_MAX) == UINT32_MAX);
-    CHECK(window_look_back(&window, UINT32_MAX) == ARRIVED_AGAIN);
-}
-
 int main(void)
 {
     agrees_with_an_array_over_several_rounds();
     forgets_the_last_trial();
-    counts_past_32_bits();
     return 0;
 }

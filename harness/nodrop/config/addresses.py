@@ -10,7 +10,7 @@ from nodrop.errors import InputError
 
 def parse_mac(value: object) -> str:
     text = str(value).strip().lower()
-    if not re.fullmatch(r"[\da-f]{2}([:-]?[\da-f]{2}){5}|[\da-f]{4}(\.[\da-f]{4}){2}", text):
+    if not re.fullmatch(r"[0-9a-f]{2}([:-]?[0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}", text):
         raise InputError(f"{value!r} is not a MAC address, such as 02:00:00:00:01:0a")
     return bytes.fromhex(re.sub(r"[:.-]", "", text)).hex(":")
 
@@ -21,7 +21,7 @@ def mac_bytes(mac: str) -> bytes:
 
 def parse_pci(value: object) -> str:
     match = re.fullmatch(
-        r"([\da-f]{4,5}:)?([\da-f]{2}:[01][\da-f]\.[0-7])", str(value).strip().lower()
+        r"([0-9a-f]{4,5}:)?([0-9a-f]{2}:[01][0-9a-f]\.[0-7])", str(value).strip().lower()
     )
     if not match:
         raise InputError(f"{value!r} is not a PCI address, such as 0000:17:00.0")

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nodrop.config.addresses import parse_interface, parse_mac, parse_pci
@@ -71,6 +71,7 @@ def test_what_is_wrong_or_ambiguous(parse, text, cause):
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@example("00000000000\u0660")
 @given(st.text() | st.from_regex(r"[\d.,_e+-]{1,12} ?([kMG]?[bBp]?ps|%|s|GB)?", fullmatch=True))
 def test_any_text_is_read_or_refused(text):
     for parse in {row[0] for row in SPELLINGS}:

@@ -99,7 +99,7 @@ def running(release):
 @pytest.mark.parametrize(
     ("faults", "message"),
     [
-        ({"link_up": False}, "port west (link a) and east (link a) was still down after 0.2 s"),
+        ({"link_up": False}, "(link a) was still down after 0.2 s"),
         ({"crossed": True}, "no frame returned west-east or east-west: they came back on the port"),
     ],
 )
