@@ -36,7 +36,7 @@ def run_forwarder(build, folder, config, frames):
     """Each port receives its frames. Returns what each sent, and the counters of the drops."""
     for port in (0, 1):
         with (folder / f"in{port}").open("wb") as file:
-            pcap.Writer(file).writepkts((0, frame) for frame in frames[port])
+            pcap.Writer(file, snaplen=2048).writepkts((0, frame) for frame in frames[port])
     devices = [f"rx_pcap={folder}/in{port},tx_pcap={folder}/out{port}" for port in (0, 1)]
     with closing(start(build / "nodrop-fwd", folder, devices)) as forwarder:
         configure(forwarder, **config)

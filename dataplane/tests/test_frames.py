@@ -80,7 +80,7 @@ def test_routed_ip4_with_a_vlan(capture):
         (routed, "63", OWN_MACS[1], NEXT_HOPS[1]),
     ):
         assert column(frames, "ip.dst") == addresses("198.19.0.2", 253, each=4)
-        same = {"frame.len": "60", "ip.ttl": ttl, "ip.checksum.status": GOOD, "vlan.id": "10"}
+        same = {"frame.len": "60", "ip.ttl": ttl, "ip.checksum.status": GOOD, "vlan.id": "100"}
         same |= {"eth.src": source.hex(":"), "eth.dst": destination.hex(":")}
         assert {key: set(column(frames, key)) for key in same} == {k: {v} for k, v in same.items()}
 

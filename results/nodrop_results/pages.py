@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
@@ -9,7 +10,8 @@ from plotly.offline import get_plotlyjs
 from nodrop_results.metrics import format_change
 
 
-def render(template: str, **context: object) -> Iterator[str]:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("nodrop_results"),
         autoescape=True,
@@ -18,7 +20,12 @@ def render(template: str, **context: object) -> Iterator[str]:
         lstrip_blocks=True,
     )
     environment.filters["change"] = format_change
-    return environment.get_template(template).generate(plotly_js=get_plotlyjs(), **context)
+    environment.globals["plotly_js"] = get_plotlyjs()
+    return environment
+
+
+def render(template: str, **context: object) -> Iterator[str]:
+    return _environment().get_template(template).generate(**context)
 
 
 def plot_text(text: str) -> str:

@@ -13,7 +13,7 @@ from nodrop_results.report import write_report
 from nodrop_results.trend import update_trend
 
 MARKUP = '<script>console.error(1)</script><a href="https://example.net">x</a>'
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,7 @@ def test_the_report(browse, make, tmp_path):
         make.search(1e7 * n, cores=cores, latency=latency) for cores in (1, 2) for n in (1, 2)
     ]
     results += [make.soak(), make.rfc2544(), make.result(dut=MARKUP, name=MARKUP)]
+    results += [make.search(cores=cores, dut=MARKUP) for cores in (1, 2)]
     write_report([make.run(results, build=MARKUP)], tmp_path / "report.html")
     with browse(tmp_path / "report.html") as page:
         expect(drawn(page)).to_have_count(page.locator("figure").count())

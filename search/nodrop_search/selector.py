@@ -1,6 +1,7 @@
 """Chooses the trials of an MLRsearch, as a function of the results so far and nothing else."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from nodrop_search.goal import Goal
 from nodrop_search.grid import Grid
@@ -21,14 +22,20 @@ def choose_trials(ledger: Ledger, hints_pps: dict[Goal, float]) -> Iterator[tupl
     if hints_pps:
         anchor_pps = min(hints_pps.values())
     else:
-        yield float(limits.max_load_pps), float(min(goal.shortest_trial_s for goal in goals))
-        anchor_pps = _anchor_pps(ledger.trials[0], width)
+        first = float(limits.max_load_pps), float(min(goal.shortest_trial_s for goal in goals))
+        yield first
+        # Every later load allows for the tester's shortfall here, so it must not be a stall.
+        if ledger.trials[0].counted and ledger.trials[0].offered_pps < first[0] * (1 - width):
+            yield first
+        anchor_pps = _anchor_pps(max(ledger.trials, key=lambda trial: trial.offered_pps), width)
     grid = Grid(limits.clamp(anchor_pps), width, limits)
     pursuits = [Pursuit(goal, ledger, grid, hints_pps.get(goal)) for goal in goals]
+    known = 0
     while True:
-        if ledger.trials and ledger.trials[-1].counted:
-            for pursuit in pursuits:
-                pursuit.add(ledger.trials[-1])
+        for trial, pursuit in product(ledger.trials[known:], pursuits):
+            if trial.counted:
+                pursuit.add(trial)
+        known = len(ledger.trials)
         for pursuit in pursuits:
             if not (bounds := ledger.bounds(pursuit.goal)).settled:
                 yield pursuit.next_trial(bounds)

@@ -1,6 +1,5 @@
 """DPDK's l3fwd example as the DUT. Distributions ship it as source, so it is built once."""
 
-import hashlib
 from typing import Literal
 
 from nodrop.config.profile import Profile
@@ -10,7 +9,7 @@ from nodrop.duts.base import Options
 from nodrop.duts.modes import RouteCount, choose_mode, prefixes
 from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
 from nodrop.errors import CannotRun, LabFault
-from nodrop.hosts.build import BUILD_TIMEOUT_S, find_build_tools
+from nodrop.hosts.build import BUILD_TIMEOUT_S, build_key
 from nodrop.hosts.eal import STANDARD_FRAME_BYTES, eal_arguments, plan_buffers, port_numbers
 from nodrop.hosts.tools import find_tool, not_installed
 from nodrop_results.run import Program
@@ -24,6 +23,7 @@ _TABLE_MB = 640
 _BUFFER_BYTES = 2048
 
 _EDIT = "s/= RTE_ETH_RX_OFFLOAD_CHECKSUM,/= 0,/; s/= RTE_ETH_MQ_RX_RSS,/= RTE_ETH_MQ_RX_NONE,/"
+# It gets the flags of our own programs. In its Makefile, only LDFLAGS follow DPDK's -march.
 _BUILD = """
 set -e
 examples=$1 target=$2 edit=$3
@@ -32,7 +32,7 @@ work=$(mktemp -d "$target.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cp -r "$examples/l3fwd" "$examples/common" "$work"
 sed -i "$edit" "$work/l3fwd/main.c"
-make -C "$work/l3fwd" shared
+make -C "$work/l3fwd" shared LDFLAGS="-march=native -flto"
 mv "$work/l3fwd/build/l3fwd-shared" "$target"
 """
 
@@ -106,11 +106,11 @@ class L3fwd(ProcessDut[L3fwdOptions]):
         return [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
 
     def _build(self, virtual: bool) -> str:
-        machine, host = self.placement.machine, self.placement.machine.host
+        machine, host = self.placement.builds_on, self.placement.builds_on.host
         if host.run(["test", "-d", f"{EXAMPLES}/l3fwd"], check=False).status != 0:
             raise not_installed(machine, "source of l3fwd", "dpdk-doc")
         edit = _EDIT if virtual else ""
-        key = hashlib.sha256((find_build_tools(machine) + edit).encode()).hexdigest()[:12]
+        key = build_key(machine, [_BUILD, edit])
         target = f"{host.cache_folder}/l3fwd-{key}"
         if host.run(["test", "-x", target], check=False).status != 0:
             machine.progress.note(f"Building l3fwd for {host.name}, once")

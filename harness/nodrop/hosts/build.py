@@ -54,14 +54,19 @@ def find_build_tools(machine: Machine) -> str:
     return found
 
 
+def build_key(machine: Machine, options: list[str]) -> str:
+    """A home folder may be shared by machines with different CPUs."""
+    key = [find_build_tools(machine), machine.inventory.facts.cpu, machine.inventory.cpu_flags]
+    return hashlib.sha256(repr(key + options).encode()).hexdigest()[:12]
+
+
 @cache
 def build_dataplane(machine: Machine) -> Build:
     host = machine.host
     options = shlex.split(os.environ.get("NODROP_MESON_ARGS", ""))
-    # A home folder may be shared by machines with different CPUs.
-    key = [find_build_tools(machine), machine.inventory.facts.cpu, machine.inventory.cpu_flags]
+    key = build_key(machine, options)
     source = host.copy_folder(data_folder("dataplane"))
-    target = f"{source}/bin-{hashlib.sha256(repr(key + options).encode()).hexdigest()[:12]}"
+    target = f"{source}/bin-{key}"
     if host.run(["test", "-d", target], check=False).status != 0:
         machine.progress.note(f"Building the data plane for {host.name}, once")
         command = ["sh", "-c", _BUILD, "sh", f"{source}/dataplane", target, *options]

@@ -93,12 +93,12 @@ class Lab:
         }
 
     @contextmanager
-    def start(self, case: Case, share_cores: bool = False) -> Iterator[TestBed]:
+    def place(self, case: Case, grants: dict[str, Grant]) -> Iterator[list[Placement]]:
+        """The tester's placement, and then each SUT's, with the links between them laid."""
         path = self.topology.path()
-        grants = self.plan_cores(case, share_cores)
         scratch = {name: machine.scratch() for name, machine in self.machines.items()}
         with wire(path, self.machines, scratch) as ports:
-            placements = [
+            yield [
                 Placement(
                     machine=self.machines[hop.name],
                     node=hop.node,
@@ -112,6 +112,11 @@ class Lab:
                 )
                 for hop in path
             ]
+
+    @contextmanager
+    def start(self, case: Case, share_cores: bool = False) -> Iterator[TestBed]:
+        grants = self.plan_cores(case, share_cores)
+        with self.place(case, grants) as placements:
             bed = TestBed(self.topology, case, placements)
             bed.warnings += dict.fromkeys(text for g in grants.values() for text in g.warnings)
             bed.warnings += [

@@ -1,0 +1,60 @@
+"""What the benchmarks of the data plane share."""
+
+import time
+from contextlib import contextmanager
+from statistics import median
+
+from nodrop.config.settings import parse_settings
+from nodrop.procedures.batch import plan_batch
+from nodrop.testbed.lab import reserve
+
+
+def plan(**flags):
+    batch = plan_batch(parse_settings({"test": "mrr", **flags}))
+    return batch.topology, batch.cases[0]
+
+
+@contextmanager
+def started(**flags):
+    topology, case = plan(**flags)
+    with reserve(topology) as lab, lab.start(case) as bed:
+        yield bed
+
+
+@contextmanager
+def placed(**flags):
+    """The case, the tester's placement and the DUT's, with nothing started."""
+    topology, case = plan(**flags)
+    with reserve(topology) as lab, lab.place(case, lab.plan_cores(case, False)) as placements:
+        yield case, *placements
+
+
+def rate_pps(count, samples=5, sample_s=0.2):
+    """The median rise of a counter, after a moment to warm up."""
+    readings = []
+    for _ in range(samples + 1):
+        time.sleep(sample_s)
+        readings.append((count(), time.monotonic()))
+    return median((n - m) / (t - s) for (m, s), (n, t) in zip(readings, readings[1:], strict=False))
+
+
+def interleave(contenders, rounds):
+    """Each one's rate in each round. The order flips, so that a drift favours none."""
+    rates_pps = {name: [] for name in contenders}
+    for number in range(rounds):
+        for name in list(contenders)[:: -1 if number % 2 else 1]:
+            rates_pps[name].append(contenders[name]())
+    return rates_pps
+
+
+def print_ratio(title, rates_pps, ours, peers, target=None):
+    """Against the peer with the best median."""
+    peer = max(peers, key=lambda name: median(rates_pps[name]))
+    ratios = [a / b for a, b in zip(rates_pps[ours], rates_pps[peer], strict=True)]
+    medians = ", ".join(f"{name} {median(rates_pps[name]) / 1e6:.1f}" for name in (ours, *peers))
+    verdict = f"; target {target}: {'met' if median(ratios) >= target else 'MISSED'}" if target else ""
+    print(
+        f"{title}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}){verdict}\n"
+        f"    Mpps: {medians}",
+        flush=True,
+    )
