@@ -52,7 +52,9 @@ def print_ratio(title, rates_pps, ours, peers, target=None):
     peer = max(peers, key=lambda name: median(rates_pps[name]))
     ratios = [a / b for a, b in zip(rates_pps[ours], rates_pps[peer], strict=True)]
     medians = ", ".join(f"{name} {median(rates_pps[name]) / 1e6:.1f}" for name in (ours, *peers))
-    verdict = f"; target {target}: {'met' if median(ratios) >= target else 'MISSED'}" if target else ""
+    verdict = (
+        f"; target {target}: {'met' if median(ratios) >= target else 'MISSED'}" if target else ""
+    )
     print(
         f"{title}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}){verdict}\n"
         f"    Mpps: {medians}",

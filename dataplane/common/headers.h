@@ -14,6 +14,13 @@ static inline rte_be16_t load16(const void *place)
     return value;
 }
 
+static inline rte_be32_t load32(const void *place)
+{
+    rte_be32_t value;
+    memcpy(&value, place, sizeof(value));
+    return value;
+}
+
 static inline bool is_vlan(rte_be16_t type)
 {
     return type == RTE_BE16(RTE_ETHER_TYPE_VLAN) || type == RTE_BE16(RTE_ETHER_TYPE_QINQ);

@@ -20,9 +20,9 @@ static inline uint8_t ip4_check(const struct rte_ipv4_hdr *ip, int room)
 /* A short way to the same 0, for a header without options. */
 static inline bool ip4_is_plain(const struct rte_ipv4_hdr *ip, int room)
 {
-    uint32_t words[5];
-    memcpy(words, ip, sizeof(words));
-    uint64_t sum = (uint64_t)words[0] + words[1] + words[2] + words[3] + words[4];
+    uint64_t sum = 0;
+    for (unsigned offset = 0; offset < sizeof(*ip); offset += 4)
+        sum += load32((const uint8_t *)ip + offset);
     int total_bytes = rte_be_to_cpu_16(ip->total_length);
     return ip->version_ihl == RTE_IPV4_VHL_DEF && total_bytes >= (int)sizeof(*ip) &&
            total_bytes <= room && ip->time_to_live > 1 && sum % 0xffff == 0;

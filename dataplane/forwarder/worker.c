@@ -5,6 +5,8 @@
 #include <rte_cycles.h>
 #include <rte_ethdev.h>
 
+#define TURNS_PER_READING 32
+
 static const char *const drop_names[VERDICTS] = {
     [DROP_NOT_IP] = "not_ip",
     [DROP_BAD_HEADER] = "bad_header",
@@ -64,7 +66,10 @@ unsigned worker_receive(struct worker *worker, unsigned port, struct rte_mbuf **
                         uint8_t *verdicts)
 {
     const struct forwarder *forwarder = worker->forwarder;
-    unsigned count = rte_eth_rx_burst(forwarder->ports.port[port].id, worker->queue, frames, BURST);
+    const struct port *device = &forwarder->ports.port[port];
+    /* Short bursts stay in the first-level cache. Long ones touch a shared ring's counters less. */
+    unsigned most = device->shares_ring ? BURST : BURST / 2;
+    unsigned count = rte_eth_rx_burst(device->id, worker->queue, frames, most);
     if (count > 0) {
         counter_add(&worker->received[port], count);
         forwarder->mode->forward(forwarder->tables, port, frames, count, verdicts);
@@ -83,16 +88,21 @@ int worker_run(void *argument)
     uint64_t readings = UINT64_MAX;
 
     while (!atomic_load_explicit(&forwarder->stopping, memory_order_relaxed)) {
-        bool busy = false;
-        for (unsigned port = 0; port < forwarder->ports.count; port++) {
-            unsigned count = worker_receive(worker, port, frames, verdicts);
-            if (count > 0) {
-                worker_dispatch(worker, frames, verdicts, count);
-                busy = true;
+        unsigned busy_turns = 0;
+        unsigned forwarded;
+        /* Reading the clock costs as much as a frame, so under load it is read less often. */
+        do {
+            forwarded = 0;
+            for (unsigned port = 0; port < forwarder->ports.count; port++) {
+                unsigned count = worker_receive(worker, port, frames, verdicts);
+                if (count > 0)
+                    worker_dispatch(worker, frames, verdicts, count);
+                forwarded += count;
             }
-        }
+            busy_turns += forwarded > 0;
+        } while (forwarded >= BURST / 2 && busy_turns < TURNS_PER_READING);
         uint64_t now = rte_rdtsc();
-        if (busy) {
+        if (busy_turns > 0) {
             /* The counters are read between trials, and that wait is not idle time in one. */
             bool same_trial = readings == counter_get(&forwarder->readings);
             readings = counter_get(&forwarder->readings);

@@ -8,15 +8,8 @@
 
 #define MIN_FRAME_BYTES (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
 #define LINE_BYTES 64UL
-#define DRAFT_BYTES (2 * LINE_BYTES)
 /* Frames are made this many at a time, so that all about them stays in the first-level cache. */
 #define CHUNK 64U
-#ifndef PREFETCH_AHEAD
-#define PREFETCH_AHEAD 16U
-#endif
-#ifndef DRAFT
-#define DRAFT 1
-#endif
 
 static bool parse_templates(struct frames *frames, json_t *list, unsigned max_frame_bytes,
                             struct error *error)
@@ -30,8 +23,7 @@ static bool parse_templates(struct frames *frames, json_t *list, unsigned max_fr
             return fail(error, "a template needs %d to %u bytes", MIN_FRAME_BYTES, max_frame_bytes);
         struct pattern_frame *template = &frames->templates[frames->template_count++];
         *template = (struct pattern_frame){.length = length};
-        template->bytes = calloc(1, RTE_MAX(length, DRAFT_BYTES));
-        frames->longest = RTE_MAX(frames->longest, length);
+        template->bytes = calloc(1, RTE_MAX(length, 2 * LINE_BYTES));
         if (template->bytes == NULL)
             return fail(error, "no memory for a template");
         if (!unpack_hex(text, template->bytes, length, error))
@@ -227,13 +219,13 @@ static inline void put32(uint8_t *place, uint32_t value)
     memcpy(place, &value, sizeof(value));
 }
 
-/* Of a short frame it copies whole cache lines, which any buffer has room for. */
+/* Of a short frame it copies whole cache lines, of which any buffer is made. */
 static inline void copy_frame(uint8_t *to, const uint8_t *from, unsigned length)
 {
     if (length <= LINE_BYTES)
         memcpy(to, from, LINE_BYTES);
-    else if (length <= DRAFT_BYTES)
-        memcpy(to, from, DRAFT_BYTES);
+    else if (length <= 2 * LINE_BYTES)
+        memcpy(to, from, 2 * LINE_BYTES);
     else
         memcpy(to, from, length);
 }
@@ -275,40 +267,16 @@ static void write_chunk(const struct frames *restrict frames, struct cursor curs
     }
 }
 
-static inline void prefetch_place(uint8_t *place, unsigned length)
-{
-    __builtin_prefetch(place, 1);
-    if (length > LINE_BYTES)
-        __builtin_prefetch(place + LINE_BYTES, 1);
-}
-
-/*
- * The DUT's core last held these buffers, and a store waits until it lets go. With the fewest
- * stores for each frame, the most frames wait at once: so short ones are drafted elsewhere first.
- */
 void frames_write(const struct frames *frames, struct cursor *cursor, uint64_t tag,
                   struct burst *burst)
 {
-    _Alignas(LINE_BYTES) uint8_t drafts[CHUNK][DRAFT_BYTES];
-    uint8_t *draft_places[CHUNK];
-    const unsigned total = burst->count;
-    const unsigned longest = frames->longest;
-    const bool drafting = DRAFT && longest <= DRAFT_BYTES;
-    for (unsigned i = 0; i < RTE_MIN(total, CHUNK); i++)
-        draft_places[i] = drafts[i];
-    for (unsigned i = 0; i < RTE_MIN(total, PREFETCH_AHEAD); i++)
-        prefetch_place(burst->bytes[i], longest);
-
-    for (unsigned first = 0; first < total; first += CHUNK) {
-        unsigned count = RTE_MIN(total - first, CHUNK);
-        uint8_t **places = burst->bytes + first;
-        write_chunk(frames, *cursor, tag_after(tag, first), drafting ? draft_places : places,
+    for (unsigned first = 0; first < burst->count; first += CHUNK) {
+        unsigned count = RTE_MIN(burst->count - first, CHUNK);
+        /* The DUT's core last held these buffers: ask for all of them before waiting for one. */
+        for (unsigned i = 0; i < count; i++)
+            __builtin_prefetch(burst->bytes[first + i], 1);
+        write_chunk(frames, *cursor, tag_after(tag, first), burst->bytes + first,
                     burst->lengths + first, count);
         cursor->position += count;
-        for (unsigned i = 0; drafting && i < count; i++) {
-            if (first + i + PREFETCH_AHEAD < total)
-                prefetch_place(places[i + PREFETCH_AHEAD], longest);
-            copy_frame(places[i], drafts[i], longest);
-        }
     }
 }

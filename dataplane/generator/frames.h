@@ -44,7 +44,6 @@ struct frames {
     unsigned pattern_length;
     unsigned field_count;
     unsigned checksum_count;
-    unsigned longest; /* of the templates */
     struct field fields[MAX_FIELDS];
     struct checksum checksums[MAX_CHECKSUMS];
     struct pattern_frame templates[MAX_TEMPLATES];

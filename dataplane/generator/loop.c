@@ -70,9 +70,7 @@ static void send_all(struct worker *worker)
         /* Each look at a ring takes its counters away from the DUT's core, and slows the DUT. */
         if (plugged && elapsed >= next_receive) {
             receive(worker);
-#ifndef EAGER
             next_receive = elapsed + trial->batch_cycles;
-#endif
         }
         /* A turn that comes too late sends nothing, unless the link is what held it up. */
         elapsed = rte_rdtsc() - trial->starts;

@@ -84,9 +84,6 @@ bool memif_create(struct memif *memif, const char *path, unsigned queues, unsign
                   unsigned max_frame_bytes, unsigned buffer_bytes, struct error *error)
 {
     /* What we send needs no room to grow, and packed frames take half the cache and the pages. */
-#ifdef WIDE
-    max_frame_bytes = buffer_bytes;
-#endif
     size_t tx_bytes = RTE_ALIGN(max_frame_bytes, 64);
     size_t rx_bytes = RTE_ALIGN(buffer_bytes, 64);
     size_t bytes = (2 * header_bytes(slots) + slots * (tx_bytes + rx_bytes)) * queues;

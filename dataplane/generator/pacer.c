@@ -5,9 +5,7 @@
 #include "generator/burst.h"
 
 #define MIN_SLACK_FRAMES 64.0
-#ifndef BATCH_MAX
-#define BATCH_MAX (MAX_BURST / 2.0)
-#endif
+#define MAX_BATCH_FRAMES (MAX_BURST / 2.0)
 
 static void enter_step(struct pacer *pacer)
 {
@@ -18,7 +16,7 @@ static void enter_step(struct pacer *pacer)
     pacer->frames_per_cycle = rate;
     pacer->tokens_per_cycle = RTE_MAX(rate, catch_up);
     pacer->slack_frames = RTE_MAX(rate * (double)schedule->slack_cycles, MIN_SLACK_FRAMES);
-    pacer->batch_frames = RTE_MIN(rate * (double)schedule->batch_cycles, BATCH_MAX);
+    pacer->batch_frames = RTE_MIN(rate * (double)schedule->batch_cycles, MAX_BATCH_FRAMES);
 }
 
 void pacer_start(struct pacer *pacer, const struct schedule *schedule)

@@ -7,9 +7,7 @@
 #include "common/clock.h"
 
 #define SLACK_S 100e-6
-#ifndef BATCH_S
 #define BATCH_S 15e-6
-#endif
 #define MAX_TIME_S 1e6
 #define MAX_STEP_FRAMES (1LL << 50)
 

@@ -8,7 +8,7 @@ static void write_frames(struct sender *sender)
 {
     struct burst burst = {.count = 70};
     for (unsigned i = 0; i < burst.count; i++)
-        burst.bytes[i] = malloc(RTE_ALIGN(sender->frames->longest, 64));
+        burst.bytes[i] = malloc(generator.wires.max_frame_bytes);
     frames_write(sender->frames, &sender->cursor, tag_prefix(1, 0, false), &burst);
     for (unsigned i = 0; i < burst.count; i++) {
         CHECK(burst.bytes[i][burst.lengths[i] - 1] == i);

@@ -8,8 +8,8 @@ import pytest
 from .captures import run_forwarder
 from .cases import CASES, configuration
 
-BURST = 64
-FRAMES = 40 * BURST
+BURST = 32
+FRAMES = 80 * BURST
 
 
 @pytest.mark.parametrize("name", CASES)

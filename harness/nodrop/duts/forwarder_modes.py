@@ -21,7 +21,7 @@ _BASE_FLOWS = 254
 _SPARE_MACS = 1024
 # With room for DPDK's rounding: its rings and buckets come in powers of two.
 _FIB_MB = 100
-_ROUTE_BYTES = {"ip4": 300, "ip6": 100}
+_ROUTE_BYTES = {"ip4": 420, "ip6": 100}
 _ENTRY_BYTES = 80
 _SESSION_BYTES = 4
 

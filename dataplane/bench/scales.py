@@ -1,0 +1,38 @@
+"""How long each of the forwarder's scales takes to start, and the memory that it then holds."""
+
+import re
+import time
+from pathlib import Path
+
+from _common import placed
+
+from nodrop.duts.forwarder_modes import plan_mode
+
+SCALES = [
+    ("forwarder", "ip4"),
+    *(("forwarder:mode=l2bd", f"l2-scale{scale}") for scale in ("10k", "100k", "1m")),
+    *(("forwarder", f"ip{v}-scale{scale}") for v in "46" for scale in ("20k", "200k", "2m")),
+    *(("forwarder", f"nat44-{scale}") for scale in ("64k", "1m", "16m")),
+    ("forwarder", "gtpu-scale1m"),
+]
+
+
+def resident_mb(scratch):
+    for process in Path("/proc").glob("[0-9]*"):
+        if f"--file-prefix\0{Path(scratch).name}\0" in (process / "cmdline").read_text():
+            return int(re.search(r"VmRSS:\s*(\d+)", (process / "status").read_text())[1]) >> 10
+    raise AssertionError("the forwarder has ended")
+
+
+if __name__ == "__main__":
+    print(f"{'profile':16}{'start, s':>9}{'resident MB':>13}{'tables set aside, MB':>22}")
+    for dut, profile in SCALES:
+        with placed(dut=dut, profile=profile) as (case, _, sut):
+            forwarder, before = case.dut.make(case.profile), time.monotonic()
+            try:
+                forwarder.start(sut, tuple(port.mac for port in sut.ports))
+                took_s, held_mb = time.monotonic() - before, resident_mb(sut.scratch)
+            finally:
+                forwarder.stop()
+        table_mb = plan_mode(case.dut.options, case.profile).table_mb
+        print(f"{profile:16}{took_s:9.1f}{held_mb:13}{table_mb:22}", flush=True)

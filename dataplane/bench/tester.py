@@ -1,0 +1,92 @@
+"""The built-in tester: how well it keeps to a load, what a trial costs, and how much it offers.
+
+TREX_DIR adds a real TRex to the last of these.
+"""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import yaml
+from _common import interleave, placed, print_ratio, rate_pps, started
+
+from nodrop.config.bundled import find_file
+from nodrop.duts.testpmd import Testpmd, TestpmdOptions
+from nodrop.testers.base import Step, TrialPlan
+
+ROUNDS = 7
+
+
+def accuracy():
+    overheads_s = []
+    with started() as bed:
+        for load_pps in (18e3, 200e3, 1e6, 3e6):
+            errors = []
+            for _ in range(9):
+                before = time.monotonic()
+                trial = bed.trial(TrialPlan((Step(load_pps, 0.5),), drain_s=0), "trial")
+                overheads_s.append(time.monotonic() - before - 0.5)
+                errors.append(abs(trial.offered_pps / load_pps - 1))
+            print(
+                f"asked for {load_pps / 1e6:g} Mpps: off by {median(errors):.4%} in the median "
+                f"trial (target 0.1%), and {max(errors):.4%} at worst"
+            )
+    print(
+        f"a trial costs {median(overheads_s) * 1e3:.1f} ms beyond its duration and drain in the "
+        f"median (target 30 ms), and {max(overheads_s) * 1e3:.1f} ms at worst"
+    )
+
+
+def taken_from_tester(topology, load_pps):
+    """Only frames that the forwarder took count: more may be offered, and refused."""
+    with started(topology=topology) as bed:
+        bed.tester.start(TrialPlan((Step(load_pps, 3),), drain_s=0))
+        pps = rate_pps(lambda: bed.duts[0].counters().received)
+        bed.tester.stop()
+        bed.tester.wait()
+        return pps
+
+
+def taken_from_flowgen():
+    with placed() as (case, tester, sut):
+        forwarder = case.dut.make(case.profile)
+        arguments = ["--forward-mode=flowgen", "--txpkts=60", "--burst=64"]
+        flowgen = Testpmd(TestpmdOptions(args=arguments), case.profile)
+        macs = tuple(port.mac for port in sut.ports)
+        try:
+            forwarder.start(sut, macs)
+            flowgen.start(tester, macs)
+            return rate_pps(lambda: forwarder.counters().received)
+        finally:
+            forwarder.stop()
+            flowgen.stop()
+
+
+def trex_topology(folder):
+    document = yaml.safe_load(find_file("topologies", "local").read_text())
+    document["nodes"]["tester"] |= {"driver": "trex", "trex_dir": os.environ["TREX_DIR"]}
+    document["nodes"]["tester"]["trex"] = {"flow_stats": False}
+    (file := Path(folder, "trex.yaml")).write_text(yaml.safe_dump(document, sort_keys=False))
+    return file
+
+
+def main():
+    accuracy()
+    with TemporaryDirectory() as folder:
+        testers = {"nodrop-gen": partial(taken_from_tester, "local", 100e6)}
+        testers["flowgen"] = taken_from_flowgen
+        if "TREX_DIR" in os.environ:
+            testers["TRex"] = partial(taken_from_tester, trex_topology(folder), 20e6)
+        rates_pps = interleave(testers, ROUNDS)
+    for peer, target in (("flowgen", 1.0), ("TRex", 1.5)):
+        if peer in testers:
+            print_ratio(
+                f"offered on memif, against {peer}", rates_pps, "nodrop-gen", [peer], target
+            )
+
+
+if __name__ == "__main__":
+    main()
