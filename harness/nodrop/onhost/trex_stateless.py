@@ -11,10 +11,8 @@ from trex.stl.api import STLClient, STLProfile, STLStream
 
 from .trex_session import Session, checked
 
-# An idle TRex core looks for work every 2 ms, and after 4 s only every 50 ms.
-_LEAD_S = 0.02
-_LEAD_AFTER_REST_S = 0.07
-_REST_S = 3
+# The server refuses a moment less than 0.1 s away. The later ones are for a busy machine.
+_LEADS_S = (0.115, 0.25, 1, 4)
 
 
 class _Stream(STLStream):  # type: ignore[misc]
@@ -42,7 +40,6 @@ class StatelessSession(Session):
         # An event that comes late would set a port to the state of the trial before.
         self.client.ctx.event_handler.disable()
         self._groups: dict[str, list[int]] = {}
-        self._last_sent = float("-inf")
 
     def _clear(self) -> None:
         for port in self.ports:
@@ -78,17 +75,28 @@ class StatelessSession(Session):
         self._groups[slot] = groups
         before = self.counters()
 
+        if duration_s is not None:  # TRex counts a duration from now, whenever the streams start
+            begins = time.monotonic()
+            self._start_ports(senders, duration_s, 0)
+            return before, begins
         # client.start() can start ports together too, but takes a second to do it.
-        begins, start_at = time.monotonic(), 0
-        if duration_s is None:  # TRex counts a duration from now, whenever the streams start
-            lead_s = _LEAD_AFTER_REST_S if begins - self._last_sent > _REST_S else _LEAD_S
-            start_at = self.client.ping_rpc_server()["ts"] + lead_s
-            begins += lead_s
+        leads_s = list(_LEADS_S)
+        while True:
+            lead_s = leads_s.pop(0)
+            begins = time.monotonic() + lead_s
+            try:
+                self._start_ports(senders, -1, self.client.ping_rpc_server()["ts"] + lead_s)
+                return before, begins
+            except TRexError as error:
+                if not leads_s or "start_at_ts" not in error.brief():
+                    raise
+                self._end_sending()
+
+    def _start_ports(self, senders: list[dict[str, Any]], duration_s: float, at: float) -> None:
         for index, port in enumerate(self._senders):
             rate = {**senders[index]["rate"], "op": "abs"}
             # Forced, since a virtual port's line rate is made up.
-            checked(port.start(rate, duration_s or -1, True, None, start_at, profile_id=slot))
-        return before, begins
+            checked(port.start(rate, duration_s, True, None, at, profile_id=self._slot))
 
     def counters(self) -> dict[str, Any]:
         numbers = [number for groups in self._groups.values() for number in groups]
@@ -125,7 +133,6 @@ class StatelessSession(Session):
         # client.stop() would also stop counting the frames that are still on their way.
         for port in self._senders:
             checked(port.stop(profile_id=self._slot))
-        self._last_sent = time.monotonic()
 
     def _missing(self, before: dict[str, Any]) -> int:
         now = self.port_counters()

@@ -54,13 +54,17 @@ class TestBed:
 
     def start(self) -> None:
         west, east = (self.tester.placement.ports[side].mac for side in (0, -1))
+        tester_first = any(port.listens for port in self.tester.placement.ports)
+        if tester_first:
+            self.tester_program = self.tester.open()
         for dut, placement in zip(self.duts, self.dut_placements, strict=True):
             ends = (placement.ports[0], placement.ports[-1])
             west_hop, east_hop = (port.peer_mac or port.mac for port in ends)
             self.dut_program = dut.start(placement, (west_hop, east_hop))
             self.warnings += dut.warnings
         with self._blaming_crashed_duts():
-            self.tester_program = self.tester.open()
+            if not tester_first:
+                self.tester_program = self.tester.open()
             self.wire_speed_bps = self._wire_speed_bps(self._wait_for_links())
             first = self.duts[0].macs(self.dut_placements[0])
             last = self.duts[-1].macs(self.dut_placements[-1])

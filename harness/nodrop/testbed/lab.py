@@ -97,7 +97,8 @@ class Lab:
         """The tester's placement, and then each SUT's, with the links between them laid."""
         path = self.topology.path()
         scratch = {name: machine.scratch() for name, machine in self.machines.items()}
-        with wire(path, self.machines, scratch) as ports:
+        tester_first = find_tester(path[0].node.driver).serves_links
+        with wire(path, self.machines, scratch, tester_first) as ports:
             yield [
                 Placement(
                     machine=self.machines[hop.name],

@@ -84,25 +84,25 @@ def _lay_veths(
 
 @contextmanager
 def wire(
-    path: list[Hop], machines: dict[str, Machine], scratch: dict[str, str]
+    path: list[Hop], machines: dict[str, Machine], scratch: dict[str, str], tester_first: bool
 ) -> Iterator[dict[str, tuple[Attachment, ...]]]:
     """Lays the virtual links, for as long as one case runs."""
     _check_links(path, machines)
     with ExitStack() as stack:
-        yield _attach(path, scratch, _lay_veths(path, machines, stack))
+        yield _attach(path, scratch, _lay_veths(path, machines, stack), tester_first)
 
 
 def _attach(
-    path: list[Hop], scratch: dict[str, str], namespaces: dict[int, Namespace]
+    path: list[Hop], scratch: dict[str, str], namespaces: dict[int, Namespace], tester_first: bool
 ) -> dict[str, tuple[Attachment, ...]]:
-    """DUTs start from west to east and the tester last, so the earlier end listens."""
+    """DUTs start from west to east, and the end that starts earlier listens."""
 
     def attachment(end: End) -> Attachment:
         index, side = end
         port, far = _port(path, end), _far_end(path, end)
         listens, address = False, port.pci or port.interface or _SIDES[side]
         if port.virtual in ("memif", "vhost") and far:
-            owner = min(end, far, key=lambda end: (end[0] == 0, end))
+            owner = min(end, far, key=lambda end: (end[0] == 0 and not tester_first, end))
             listens = owner == end
             address = f"{scratch[path[owner[0]].name]}/link{owner[1]}.sock"
         return Attachment(

@@ -113,6 +113,8 @@ class Tester(ABC):
     """How many cores it takes on physical ports, unless its node lists them."""
 
     takes_one_port: ClassVar[bool] = False
+    serves_links: ClassVar[bool] = False
+    """It starts before the DUT, as the server of a shared-memory link."""
     can_replug: ClassVar[bool] = True
     """It joins a virtual link again, after the DUT at its other end has restarted."""
     timestamps: ClassVar[str] = "in software, on the tester's core"

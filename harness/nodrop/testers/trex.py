@@ -45,9 +45,7 @@ class TrexTester(TrexConnection):
         if (tunnel := traffic.profile.tunnel) and tunnel.side != "both":
             self._tagged = False
         timed = with_room_for_timestamps(traffic)
-        self._maker = StreamMaker(
-            traffic, timed, self.options.ports, self._tagged, self._shares_ring
-        )
+        self._maker = StreamMaker(traffic, timed, self.options.ports, self._tagged)
         if any(map(breaks_udp_checksum, traffic.directions)):
             self.warnings.append("TRex cannot keep UDP checksums right for this profile.")
 

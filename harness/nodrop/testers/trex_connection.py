@@ -26,6 +26,7 @@ _MAX_EXTRA_DRAIN_S = 10
 
 class TrexConnection(Tester):
     default_workers = 8
+    serves_links = True
     can_replug = False
     timestamps = "in software, by TRex, on a stream of its own"
     stateful: ClassVar[bool] = False

@@ -2,7 +2,6 @@
 
 import math
 
-from nodrop.config.sizes import TAG_BYTES
 from nodrop.config.traffic import Checksum, Direction, Field
 from nodrop.errors import CannotRun
 from nodrop.hosts.leash import Message
@@ -60,13 +59,8 @@ def _write(name: str, offset: int, width: int, added: int, shift: int = 0) -> Me
     return {"type": "write_mask_flow_var", **write, **narrow}
 
 
-def field_program(
-    direction: Direction, frame: bytes, place: int, places: int, whole: bool
-) -> list[Message]:
-    """Each of the `places` in a mix starts with its own share of the flows.
-
-    `whole` keeps the frame in one buffer.
-    """
+def field_program(direction: Direction, frame: bytes, place: int, places: int) -> list[Message]:
+    """Each of the `places` in a mix starts with its own share of the flows."""
     flows = max((field.count * field.stride for field in direction.fields), default=0)
     first = sum(shares(flows, places)[:place])
     variables, program = {}, []
@@ -84,15 +78,11 @@ def field_program(
         if covered and checksum.kind == "ip4":
             program.append({"type": "fix_checksum_ipv4", "pkt_offset": checksum.ip_offset})
         elif covered and not breaks_udp_checksum(direction):
-            # TRex has no software for this sum. A number in the payload falls by as much as the
-            # fields rise, from all ones, which is zero to a one's complement sum.
-            step, count = len(covered), covered[0].count
-            values = range(_WORD - step * count, _WORD, step)
-            variables["balance"] = _variable("balance", "dec", values, _WORD - 1 - step * first)
-            program.append(_write("balance", (len(frame) - TAG_BYTES + 1) // 2 * 2, 4, 0))
-    if whole:
-        # TRex chains on the bytes after the last that it writes, and its memif driver leaves
-        # the mark of a chain in the ring, where it spoils later frames.
-        variables["zero"] = _variable("zero", "inc", range(1), 0)
-        program.append(_write("zero", len(frame) - 1, 1, 0))
+            # TRex has no software for this sum. The payload's first number falls by as much as
+            # the fields rise. All ones are zero to a one's complement sum.
+            step, count, offset = len(covered), covered[0].count, checksum.offset + 2
+            top = int.from_bytes(frame[offset : offset + 4]) or _WORD - 1
+            values = range(top + 1 - step * count, top + 1, step)
+            variables["balance"] = _variable("balance", "dec", values, top - step * first)
+            program.append(_write("balance", offset, 4, 0))
     return [*variables.values(), *program]

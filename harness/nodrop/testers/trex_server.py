@@ -1,5 +1,7 @@
 """The configuration and the command of a TRex server on a placement."""
 
+import re
+
 import yaml
 
 from nodrop.errors import CannotRun
@@ -40,7 +42,10 @@ def _ports_config(placement: Placement) -> Message:
         "port_info": [{"src_mac": p.mac, "dest_mac": p.peer_mac or p.mac} for p in ports]
     }
     if "pci" not in kinds:
-        config["interfaces"] = [f"--vdev={device_string(placement, i)}" for i in (0, 1)]
+        # TRex makes a long frame of several buffers. Its memif driver joins them only where its
+        # own buffer size is the smaller, which as the server it never uses.
+        devices = (re.sub(r"bsize=\d+", "bsize=32", device_string(placement, i)) for i in (0, 1))
+        config["interfaces"] = [f"--vdev={device}" for device in devices]
         config["interfaces_vdevs"] = [device_name(i, port) for i, port in enumerate(ports)]
         return config
     config["interfaces"] = [port.address for port in ports]

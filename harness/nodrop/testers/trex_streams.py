@@ -92,7 +92,6 @@ class StreamMaker:
     port_numbers: list[int]
     tagged: bool
     """All frames belong to groups, not only the timed ones."""
-    shares_ring: bool
 
     def make(self, plan: TrialPlan, slot: int) -> Streams:
         senders = []
@@ -120,8 +119,7 @@ class StreamMaker:
                 # A timed stream has sequence numbers, and so a group, of its own.
                 new = Group(first_number + len(groups), direction, size, timed)
                 group = groups.setdefault((size, timed and new.number), new)
-            chained = bool(direction.fields) or timed
-            program = field_program(direction, frame, place, places, self.shares_ring and chained)
+            program = field_program(direction, frame, place, places)
             seed = self.traffic.profile.seed + index + 2**31 * place // places
             return _bursts(
                 run,

@@ -185,6 +185,8 @@ class Server:
                     flow.group = None
 
     def start_traffic(self, port_id, profile_id, mul, duration, start_at_ts, **_):
+        if start_at_ts and start_at_ts < self.clock() + 0.1:
+            raise Refused("start_at_ts is less than 100 ms away")
         faults, streams = self.read_faults(), self.streams[port_id][profile_id]
         rates = [stream["mode"]["rate"]["value"] for stream in streams]
         timed = [stream["flow_stats"].get("rule_type") == "latency" for stream in streams]

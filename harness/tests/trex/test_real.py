@@ -96,7 +96,9 @@ def test_a_known_capacity_is_found(measure):
     "profile", [p for p in PROFILES if not p.transactions], ids=lambda profile: profile.name
 )
 def test_every_bundled_profile(bed, profile):
-    with bed("forwarder", profile, "imix") as started:
+    with bed(
+        "forwarder:mode=l2xc" if profile.outside_ip else "forwarder", profile, "imix"
+    ) as started:
         for latency in (False, True):
             done = trial(started, 60e3, 0.1, latency=latency)
             assert (done.sent, done.lost, done.stray, done.void) == (6000, 0, 0, None)
@@ -156,3 +158,18 @@ def test_what_a_trial_costs(bed):
 def test_rfc2544(measure):
     result = measure("rfc2544", "--quick", "--frame-size", "64")
     assert result.rfc2544
+
+
+@pytest.mark.parametrize(
+    ("profile", "size"), [("udp-cps", 64), ("tcp-cps", 128), ("udp-tput", 1518), ("tcp-tput", 1518)]
+)
+def test_connections_through_the_kernels_nat(measure, profile, size):
+    flags = ("--dut", "linux:nat=yes", "--profile", profile, "--frame-size", size)
+    result = measure("ndrpdr", "--quick", *flags, topology="local-veth")
+    assert (result.unit, result.sessions.method) == ("transactions", "reset")
+    assert 0 < result.ndr.pps <= result.pdr.pps * 1.05
+
+
+def test_sessions_are_opened_for_the_forwarders_nat(measure):
+    result = measure("trial", "--quick", "--profile", "nat44-258k", "--load", "500kpps")
+    assert (result.sessions.count, result.trials[-1].ledger.dropped) == (258_048, {})

@@ -49,7 +49,7 @@ def play(stream):
 
 
 def make(traffic, frames, latency=False, duration_s=1):
-    maker = StreamMaker(traffic, with_room_for_timestamps(traffic), [0, 1], True, True)
+    maker = StreamMaker(traffic, with_room_for_timestamps(traffic), [0, 1], True)
     load_pps = frames * len(traffic.directions) / duration_s
     return maker.make(TrialPlan((Step(load_pps, duration_s),), latency=latency), 0)
 
