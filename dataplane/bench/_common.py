@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from itertools import pairwise
 from statistics import median
 
 from nodrop.config.settings import parse_settings
@@ -35,7 +36,7 @@ def rate_pps(count, samples=5, sample_s=0.2):
     for _ in range(samples + 1):
         time.sleep(sample_s)
         readings.append((count(), time.monotonic()))
-    return median((n - m) / (t - s) for (m, s), (n, t) in zip(readings, readings[1:], strict=False))
+    return median((n - m) / (t - s) for (m, s), (n, t) in pairwise(readings))
 
 
 def interleave(contenders, rounds):

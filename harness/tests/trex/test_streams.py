@@ -38,7 +38,7 @@ def play(stream):
                 assert -(2**31) <= order["add_value"] < 2**31
                 word = (values[order["name"]] + order["add_value"]) % 2**32
                 value = ((word >> -order.get("shift", 0)) % 256**width).to_bytes(width)
-                assert at + len(value) <= len(frame)
+                assert at + len(value) <= min(len(frame), 512)  # the server's limit
                 frame[at : at + len(value)] = value
             else:
                 assert order["type"] == "fix_checksum_ipv4"
