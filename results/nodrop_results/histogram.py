@@ -1,4 +1,4 @@
-"""Reading the latency histograms that runs hold."""
+"""Reads the HdrHistograms that runs hold, and that TRex makes."""
 
 from collections.abc import Sequence
 
@@ -8,22 +8,21 @@ from hdrh.histogram import HdrHistogram
 from nodrop_results.run import Latency
 
 
+def decode(encoded: str) -> list[tuple[int, int]]:
+    """Each bucket's upper end and its count. hdrh's own iterator takes 20 ms for this."""
+    histogram = HdrHistogram.decode(encoded)
+    counts = np.ctypeslib.as_array(histogram.counts)
+    values = map(histogram.get_value_from_index, filled := np.flatnonzero(counts).tolist())
+    tops = map(histogram.get_highest_equivalent_value, values)
+    return list(zip(tops, counts[filled].tolist(), strict=True))
+
+
 def read_buckets(latency: Latency) -> list[tuple[float, int]]:
-    """Each bucket's upper end in microseconds, and its count. Empty without a sound histogram."""
-    if not latency.hdrh_ns:
-        return []
+    """In microseconds. Empty without a sound histogram."""
     try:
-        histogram = HdrHistogram.decode(latency.hdrh_ns)
+        return [(ns / 1e3, count) for ns, count in decode(latency.hdrh_ns or "")]
     except Exception:  # hdrh raises its own kinds, zlib's and base64's, with no common base
         return []
-    counts = np.ctypeslib.as_array(histogram.counts)
-    return [
-        (
-            histogram.get_highest_equivalent_value(histogram.get_value_from_index(index)) / 1e3,
-            int(counts[index]),
-        )
-        for index in np.flatnonzero(counts).tolist()
-    ]
 
 
 def percentiles_us(latency: Latency, wanted: Sequence[float]) -> dict[float, float]:

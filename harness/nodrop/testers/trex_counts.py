@@ -5,13 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from hdrh.histogram import HdrHistogram
-
 from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.traffic import Direction
 from nodrop.hosts.leash import Message
 from nodrop.testers.base import Arrivals, Counts, TrialPlan, shares
 from nodrop.testers.trex_streams import Group
+from nodrop_results.histogram import decode
 
 _VLAN_TAG_BYTES = 4
 # Port counters hold other frames too, so it takes this much to show that ours were cut short.
@@ -61,9 +60,8 @@ def sending_s(plan: TrialPlan, report: Message) -> float:
 def latency_ns(encoded: list[str]) -> tuple[tuple[int, int], ...]:
     """TRex's own `average` is a low-pass filter, and no mean: only its histograms are used."""
     frames: Counter[int] = Counter()
-    for histogram in map(HdrHistogram.decode, encoded):
-        for item in histogram.get_recorded_iterator():
-            frames[item.value_iterated_to * 1000] += item.count_at_value_iterated_to
+    for histogram in encoded:
+        frames.update({us * 1000: count for us, count in decode(histogram)})
     return tuple(sorted(frames.items()))
 
 
