@@ -84,6 +84,8 @@ json_t *trial_report(struct generator *generator)
         add_count(report, "late", worker->receiver.counts.late);
         add_count(report, "damaged", worker->receiver.counts.damaged);
         add_count(report, "stray", worker->receiver.counts.stray);
+        keep_longest(report, "tail_s",
+                     (double)(counter_get(&worker->last_active) - worker->sending_ended));
         keep_longest(report, "drain_s", (double)(worker->ended - worker->sending_ended));
     }
     return report;

@@ -121,6 +121,8 @@ class Trial(Record):
     """Lost frames that the tester sent above the load after a stall: possibly its own loss."""
     max_lag_s: float | None = None
     """The furthest that the tester fell behind its schedule."""
+    tail_s: float | None = None
+    """How long after the sending the last frame arrived."""
     latency: list[Latency] = []
     timeline: Timeline | None = None
     phases: Phases | None = None

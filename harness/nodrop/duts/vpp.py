@@ -80,14 +80,16 @@ class Vpp(ProcessDut[VppOptions]):
     def _cli(self, command: str) -> list[str]:
         return [self._program("vppctl"), "-s", f"{self.placement.scratch}/cli.sock", command]
 
-    def _execute(self, lines: list[str]) -> str:
-        """vppctl succeeds whatever happens, but `exec` names the line that stopped it."""
+    def _show(self, what: str) -> str:
+        return self.run(self._cli(f"show {what}")).replace("\r", "")
+
+    def _execute(self, lines: list[str]) -> None:
+        """vppctl succeeds whatever happens. `exec` prints only the line that stopped it."""
         script = self.put("commands.vpp", "\n".join(lines) + "\n")
         output = self.run(self._cli(f"exec {script}"), CONFIGURE_TIMEOUT_S).replace("\r", "")
         self.check_alive()
         if "CLI line error" in output:
             raise LabFault(f"VPP refused a command{last_lines(output)}")
-        return output
 
     def launch(self) -> Program:
         program = self._program("vpp")
@@ -114,14 +116,11 @@ class Vpp(ProcessDut[VppOptions]):
         if self._commands:
             self._execute([filler.fill(self._commands)])
         texts = {"mode": self._mode.name, "startup": self._startup, "commands": self._commands}
-        version = self._execute(["show version"]).split()[1]
+        version = self._show("version").split()[1]
         return Program(name="vpp", version=version, config={k: v for k, v in texts.items() if v})
 
     def counters(self) -> DutCounters:
-        output = self.run(
-            self._cli("exec " + self.put("counters.vpp", "show interface west east\nshow errors\n"))
-        )
-        return read_counters(output.replace("\r", ""), self.placement)
+        return read_counters(self._show("interface") + self._show("errors"), self.placement)
 
     @property
     def reconfiguration(self) -> str | None:
@@ -137,7 +136,7 @@ def read_counters(output: str, placement: Placement) -> DutCounters:
     def total(name: str) -> int:
         return sum(map(int, re.findall(rf" {name} +(\d+) *$", output, re.MULTILINE)))
 
-    counters = DutCounters(total("rx-miss"), received=total("rx packets"))
+    counters = DutCounters(total("rx-miss"), received=total("rx packets"), sent=total("tx packets"))
     for count, node, reason in _ERROR_ROW.findall(output):
         side = node.removesuffix("-tx")
         if side in SIDES and any(words in reason for words in _FULL_RING):

@@ -40,13 +40,14 @@ def startup_sections(placement: Placement, profile: Profile, mode: Mode) -> str:
     heap_mb = placement.node.memory_mb or _BASE_HEAP_MB + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
     stats_bytes = mode.route_count * (workers + 1) * _STATS_BYTES_PER_ROUTE_AND_THREAD
     buffers = _SPARE_BUFFERS + workers * sum(sum(descriptors(placement, p)) for _, p in nics)
+    # A buffer cannot cross a page, so on small pages a jumbo frame takes several.
+    data_bytes = max(2048, buffer_bytes(placement) if nics else 0)
     buckets = 1 << max(16, (entries // 2).bit_length())
     lines = [
         _cpu_section(placement),
         f"memory {{ main-heap-size {heap_mb}M main-heap-page-size {page} }}",
         f"statseg {{ size {_BASE_STATS_MB + (stats_bytes >> 20)}M }}",
-        f"buffers {{ buffers-per-numa {buffers} page-size {page} "
-        f"default data-size {max(2048, buffer_bytes(placement))} }}",
+        f"buffers {{ buffers-per-numa {buffers} page-size {page} default data-size {data_bytes} }}",
     ]
     if mode.name == "ip6":
         lines += [f"ip6 {{ hash-buckets {buckets} heap-size {64 + (entries * 256 >> 20)}M }}"]
@@ -81,13 +82,18 @@ def _cpu_section(placement: Placement) -> str:
 
 
 def create_port(placement: Placement, index: int) -> list[str]:
-    """Whatever its kind, the interface ends up with the name west or east."""
+    """Whatever its kind, the interface ends up with the name west or east, and its MAC."""
+    mac = placement.ports[index].mac
+    return [*_create_interface(placement, index), f"set interface mac address {SIDES[index]} {mac}"]
+
+
+def _create_interface(placement: Placement, index: int) -> list[str]:
     port, queues = placement.ports[index], len(placement.cpus)
     if port.kind == "memif":
         slots = descriptors(placement, port)[0]
         return [
             f"create memif socket id {index + 1} filename {port.address}",
-            f"create interface memif id 0 socket-id {index + 1} hw-addr {port.mac} "
+            f"create interface memif id 0 socket-id {index + 1} no-zero-copy "
             f"ring-size {slots} buffer-size {buffer_bytes(placement)} "
             f"{'master' if port.listens else 'slave'} rx-queues {queues} tx-queues {queues}",
             f"set interface name memif{index + 1}/0 {SIDES[index]}",
@@ -96,18 +102,18 @@ def create_port(placement: Placement, index: int) -> list[str]:
         if not port.listens:
             raise LabFault(f"VPP can be only the back end of vhost-user link {port.config.link}")
         return [
-            f"create vhost-user socket {port.address} hwaddr {port.mac} renumber {index}",
+            f"create vhost-user socket {port.address} renumber {index}",
             f"set interface name VirtualEthernet0/0/{index} {SIDES[index]}",
         ]
     if port.kind == "interface":
         # Version 3 of the ring holds frames back until a block is full.
         return [
             f"create host-interface v2 name {port.address} num-rx-queues {queues} "
-            f"num-tx-queues {queues} hw-addr {port.mac} cksum-gso-disable",
+            f"num-tx-queues {queues} cksum-gso-disable",
             f"set interface name host-{port.address} {SIDES[index]}",
             f"set interface rx-mode {SIDES[index]} polling",
         ]
-    return [f"set interface mac address {SIDES[index]} {port.mac}"]
+    return []
 
 
 def mode_commands(mode: Mode, next_hop_macs: tuple[str, str]) -> list[str]:

@@ -200,6 +200,7 @@ class Session(ABC):
         return {
             "before": before,
             "drain_s": time.monotonic() - ended,
+            "tail_s": quiet_since - ended,
             "attempted": self._attempted(before),
             "after": self._finish(),
             "samples": samples,

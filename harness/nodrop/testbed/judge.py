@@ -52,6 +52,7 @@ def judge(
         port_counters_only=counts.port_counters_only,
         lost_in_catch_up=counts.lost_in_catch_up,
         max_lag_s=counts.max_lag_s,
+        tail_s=counts.tail_s,
         latency=[summarise_latency(d, offered_pps) for d in counts.directions if plan.latency],
         cycles_per_frame=dut.busy_cycles / dut.received
         if len(hops) == 1 and dut.busy_cycles > 0 < dut.received

@@ -92,6 +92,8 @@ class Counts:
     lost_in_catch_up: int = 0
     max_lag_s: float | None = None
     drain_s: float = 0.0
+    tail_s: float | None = None
+    """How long after the sending the last frame arrived."""
     port_counters_only: bool = False
     """`received` is all that the ports saw, test frames or not."""
 

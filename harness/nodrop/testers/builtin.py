@@ -170,4 +170,5 @@ def read_report(report: Message, names: list[str], ports_before: list[Message]) 
         lost_in_catch_up=total("sent_in_catch_up") - total("received_from_catch_up"),
         max_lag_s=max(direction["max_lag_s"] for direction in directions),
         drain_s=report["drain_s"],
+        tail_s=report["tail_s"],
     )

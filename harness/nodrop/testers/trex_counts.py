@@ -164,5 +164,6 @@ class Report:
             damaged=self._damaged(),
             pause_frames=counter_change(self.message, "pause_frames"),
             drain_s=self.message["drain_s"],
+            tail_s=self.message["tail_s"],
             port_counters_only=not self.tagged,
         )

@@ -73,7 +73,10 @@ def started():
     def start(dut, topology="local-veth", **flags):
         settings = {"test": "mrr", "topology": topology, "dut": dut, **flags}
         batch = plan_batch(parse_settings(settings))
-        with reserve(batch.topology) as lab, lab.start(batch.cases[0]) as bed:
+        with (
+            reserve(batch.topology) as lab,
+            lab.start(batch.cases[0], batch.settings.share_cores) as bed,
+        ):
             yield bed
 
     return start

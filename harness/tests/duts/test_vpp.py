@@ -66,7 +66,7 @@ def test_the_ledger_has_vpps_reason(started, vpp, tmp_path, light):
         trial = bed.trial(light, "trial")
         counted = bed.duts[0].counters()
     print(trial.ledger)
-    assert trial.lost > 0
+    assert 0 < trial.lost < trial.sent / 2
     assert list(trial.ledger.dropped.values()) == [trial.lost]
     assert (counted.dropped.total(), counted.received) == (trial.lost, trial.sent)
 
@@ -78,3 +78,14 @@ def test_reset_and_reconfiguration(started, vpp, light):
         bed.trial(light, "warm-up")
         trial = bed.trial(light, "trial")
     assert (trial.sent > 0, trial.lost) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("mode", "topology"), [("ip4", "local"), ("l2xc", "local-vhost"), ("l2bd", "local-veth")]
+)
+def test_ndr_pdr_and_mrr(measure, vpp, mode, topology):
+    result, _ = measure(f"{vpp},mode={mode}", topology, "ndrpdr")
+    ledger = next(trial.ledger for trial in result.trials if trial.purpose == "mrr")
+    print(result.name, topology, {name: rate.pps for name, rate in result.rates.items()}, ledger)
+    assert result.fault is None and result.ndr.pps > 0
+    assert not [cause for cause in ledger.dropped if "packets" in cause]

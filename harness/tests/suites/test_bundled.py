@@ -10,9 +10,12 @@ from pathlib import Path
 from robot.api import TestSuiteBuilder as Builder
 from robot.run import run
 
-from nodrop.config.settings import parse_settings
-from nodrop.procedures.batch import plan_batch
+from nodrop.config.profile import load_profile
+from nodrop.config.sizes import parse_frame_size
+from nodrop.duts import parse_dut
 from nodrop.robot.execution import bundled_suites
+from nodrop.testbed.case import Case
+from nodrop.testbed.lab import open_topology
 from nodrop_results import load_runs
 
 ROOT = Path(__file__).parents[3]
@@ -42,12 +45,13 @@ def test_every_case_has_sound_arguments(run_suite):
 
 def test_a_row_has_the_name_of_its_result():
     rows = [case for case in Builder().build(ROOT / "suites").all_tests if case.template]
-    rows = [case for case in rows if case.body[0].args[0].startswith("mode=")]
-    assert len(rows) > 50
+    rows = [case for case in rows if len(case.body[0].args) == 4]
+    assert len(rows) > 100
     for case in rows:
-        options, profile, size, cores = case.body[0].args
-        flags = {"dut": f"forwarder:{options}", "profile": profile, "frame_size": size}
-        (planned,) = plan_batch(parse_settings({"test": "mrr", "cores": cores, **flags})).cases
+        dut, profile, size, cores = case.body[0].args
+        topology = open_topology("local-veth")
+        spec = parse_dut(dut if ":" in dut else f"forwarder:{dut}", topology)
+        planned = Case(spec, load_profile(profile), parse_frame_size(size), int(cores))
         assert planned.empty_result(case.name.split("-")[-1], quick=False).name == case.name
 
 

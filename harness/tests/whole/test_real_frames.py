@@ -105,3 +105,12 @@ def test_a_search_on_real_frames_resumes(tmp_path):
     assert "ceiling" not in {trial.purpose for trial in result.trials[len(before) :]}
     assert result.ndr.pps <= 200e3 and result.blocked.samples_s
     assert any("Resumed" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("options", "warns"), [("buffer=20k", True), ("buffer=9,delay=0.2s", False)]
+)
+def test_a_deep_buffer_that_flatters_short_trials_is_named(tmp_path, options, warns):
+    flags = {"dut": f"reference:capacity=100kpps,{options}", "max_load": "300kpps", "quick": True}
+    (result,) = nodrop.measure("mrr", out=tmp_path, **flags).results
+    assert any("Buffered frames" in warning for warning in result.warnings) == warns

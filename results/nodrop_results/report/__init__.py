@@ -7,6 +7,7 @@ from nodrop_results.facts import test_bed_title
 from nodrop_results.files import write_text
 from nodrop_results.pages import render
 from nodrop_results.report import (
+    chains,
     conformance,
     environment,
     interruptions,
@@ -30,6 +31,7 @@ from nodrop_results.store import RunError
 SECTIONS = (
     summary.section,
     side_by_side.section,
+    chains.section,
     conformance.section,
     rfc2544.throughput,
     rfc2544.latency,
