@@ -39,6 +39,7 @@ generator = files(
     'generator/memif_socket.c',
     'generator/neighbours.c',
     'generator/pacer.c',
+    'generator/packet_socket.c',
     'generator/receiver.c',
     'generator/report.c',
     'generator/sender.c',

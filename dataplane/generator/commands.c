@@ -18,8 +18,10 @@ static json_t *configure(void *argument, json_t *request, struct error *error)
     if (!wires_start(&generator->wires, request, generator->worker_count, error))
         return NULL;
     for (unsigned i = 0; i < generator->worker_count; i++) {
-        for (unsigned port = 0; port < generator->wires.count; port++)
-            generator->workers[i].wires[port] = wires_get(&generator->wires, port, i);
+        for (unsigned port = 0; port < generator->wires.count; port++) {
+            if (!wire_open(&generator->workers[i].wires[port], &generator->wires, port, i, error))
+                return NULL;
+        }
     }
     return program_status(wires_status(&generator->wires));
 }

@@ -1,6 +1,11 @@
 #include "generator/wire.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include <rte_ethdev.h>
+
+#include "generator/packet_socket.h"
 
 #define SHORTEST_FULL_BURST 32
 
@@ -62,12 +67,17 @@ json_t *wires_status(const struct wires *wires)
     return list;
 }
 
-struct wire wires_get(struct wires *wires, unsigned port, unsigned queue)
+bool wire_open(struct wire *wire, struct wires *wires, unsigned port, unsigned queue,
+               struct error *error)
 {
-    if (wires->are_memifs)
-        return (struct wire){.memif = &wires->memifs[port].queues[queue], .shares_ring = true};
+    if (wires->are_memifs) {
+        *wire = (struct wire){.memif = &wires->memifs[port].queues[queue], .shares_ring = true};
+        return true;
+    }
     const struct port *device = &wires->ports.port[port];
-    return (struct wire){NULL, wires->ports.pool, device->id, queue, device->shares_ring};
+    int fd = packet_socket_open(device->id);
+    *wire = (struct wire){NULL, wires->ports.pool, device->id, queue, device->shares_ring, fd};
+    return fd >= 0 || fail(error, "cannot send on port %u: %s", port, strerror(errno));
 }
 
 void wire_reserve(const struct wire *wire, struct burst *burst, unsigned count)
@@ -87,6 +97,11 @@ unsigned wire_send(const struct wire *wire, struct burst *burst, unsigned first)
 {
     if (wire->memif != NULL)
         return memif_send(wire->memif, burst);
+    if (wire->packet_fd > 0) {
+        unsigned sent = packet_socket_send(wire->packet_fd, burst, first);
+        rte_pktmbuf_free_bulk(burst->buffers + first, sent);
+        return sent;
+    }
     for (unsigned i = first; i < burst->count; i++)
         burst->buffers[i]->pkt_len = burst->buffers[i]->data_len = burst->lengths[i];
     /* Some drivers take only so many at a time, however much room they have. */

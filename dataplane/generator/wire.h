@@ -21,13 +21,15 @@ struct wire {
     uint16_t port_id;
     uint16_t queue;
     bool shares_ring;
+    int packet_fd; /* or 0 */
 };
 
 /* Starts the request's "memifs" if it has any, and else its "ports". */
 bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct error *error);
 bool wires_reconnect(struct wires *wires, struct error *error);
 json_t *wires_status(const struct wires *wires);
-struct wire wires_get(struct wires *wires, unsigned port, unsigned queue);
+bool wire_open(struct wire *wire, struct wires *wires, unsigned port, unsigned queue,
+               struct error *error);
 
 /* Finds places to write `count` frames to. The burst stays empty if there are none. */
 void wire_reserve(const struct wire *wire, struct burst *burst, unsigned count);

@@ -25,7 +25,8 @@ def test_a_ramp_up_is_verified_and_then_both_directions_pass(forwards):
 
 
 def test_a_table_that_stays_short_is_a_fault(measure, profile):
-    result, _ = measure("reference:loss=10%", profile=profile(), ramp_up_load="5kpps")
+    dut = "chain:functions=2,function1=reference,function1.mode=l2xc,function1.loss=10%"
+    result, _ = measure(dut, profile=profile(), ramp_up_load="5kpps", share_cores=True)
     assert "sessions, and not 448" in result.fault.message and not result.rates
 
 
