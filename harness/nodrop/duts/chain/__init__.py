@@ -163,7 +163,8 @@ class Chain(Dut[ChainOptions]):
     def _house(self, placement: Placement, function: Dut[Any], *, root: bool) -> Placement:
         """In a guest or a namespace of its own, with the rights to reach the switch's sockets."""
         if self.options.guest:
-            guest = Guest(placement, self.options.kernel, self.options.guest_memory_mb)
+            options = self.options
+            guest = Guest(placement, options.kernel, options.guest_memory_mb, kvm=options.kvm)
             self._cleanup.callback(guest.close)
             self._guests.append(guest)
             return guest.boot(for_dpdk="pci" in function.port_kinds)

@@ -29,6 +29,8 @@ class ChainOptions(Options):
     """Slots. The rings drain after a trial, so deep ones on every link would flatter a rate."""
     guest: bool = False
     kernel: str | None = None
+    kvm: bool = True
+    """Where the SUT has it. Inside another virtual machine, it may be there and not work."""
     guest_memory_mb: Annotated[MemoryMb, Field(ge=512)] = Field(1024, alias="guest_memory")
 
     @model_validator(mode="before")
@@ -57,8 +59,8 @@ class ChainOptions(Options):
         if (last := max(self.numbered, default=0)) > self.functions:
             raise ErrorAt(f"it needs functions={last} or more", (f"function{last}",))
         if not self.guest:
-            if self.kernel or "guest_memory_mb" in self.model_fields_set:
-                raise ErrorAt("kernel and guest_memory need guest=yes", ())
+            if self.model_fields_set & {"kernel", "kvm", "guest_memory_mb"}:
+                raise ErrorAt("kernel, kvm and guest_memory need guest=yes", ())
         elif self.link == "memif":
             raise ErrorAt("a guest is joined by vhost", ("link",))
         elif self.pipeline:

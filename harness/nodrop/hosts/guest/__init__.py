@@ -13,7 +13,7 @@ from nodrop.hosts.machine import Machine
 from nodrop.hosts.placement import Attachment, Placement
 from nodrop.hosts.tools import find_tool
 
-BOOT_TIMEOUT_S = 300
+BOOT_TIMEOUT_S = 90
 
 _FIRST_SLOT = 0x10
 # Frames stay whole and unchanged, as on a wire.
@@ -28,10 +28,11 @@ _RELAY = 'cat "$1.out" & exec >&-; cat 1<> "$1.in"; kill $! 2> /dev/null'
 class Guest:
     """Its vCPU 0 does the housekeeping, and each of the others has one of the placement's CPUs."""
 
-    def __init__(self, placement: Placement, kernel: str | None, memory_mb: int) -> None:
+    def __init__(self, placement: Placement, kernel: str | None, memory_mb: int, *, kvm: bool) -> None:
         self._placement = placement
         self._kernel = kernel or f"/boot/vmlinuz-{placement.machine.inventory.facts.kernel}"
         self._memory_mb = memory_mb
+        self._accelerators = "kvm:tcg" if kvm else "tcg"
         self._channel = f"{placement.scratch}/agent"
         self._cleanup = ExitStack()
         self._qemu: Leashed | None = None
@@ -74,7 +75,7 @@ class Guest:
         share = "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"
         options = {
             "name": "nodrop,debug-threads=on",
-            "machine": "q35,accel=kvm:tcg,memory-backend=ram",
+            "machine": f"q35,accel={self._accelerators},memory-backend=ram",
             "cpu": "max",
             "smp": str(1 + workers),
             # The other end of a vhost-user link reads and writes the guest's memory.
