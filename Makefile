@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
+# Without cached bytecode, each start of nodrop would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 PACKAGES := build-essential dpdk libdpdk-dev libjansson-dev meson ninja-build pkg-config \
 	python3-venv ethtool iproute2
 TEST_PACKAGES := chromium clang clang-format clang-tidy conntrack dpdk-dev dpdk-doc git libbpf1 libclang-rt-dev \
@@ -20,8 +23,8 @@ define install_packages
 		apt-get install -y -qq --no-install-recommends $$missing >/dev/null; }
 endef
 
-.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp bench nightly \
-	schema clean
+.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp test-guest bench \
+	nightly schema clean
 .NOTPARALLEL:
 
 run: setup
@@ -67,6 +70,10 @@ test-trex: setup-dev
 test-vpp: setup-dev
 	@[ -n "$(VPP_DIR)" ] || { echo "Usage: make test-vpp VPP_DIR=/opt/vpp"; exit 2; }
 	VPP_DIR="$(VPP_DIR)" $(BIN)/pytest -m vpp -s
+
+test-guest: setup-dev
+	$(call install_packages,busybox-static cpio kmod qemu-system-x86)
+	$(BIN)/pytest -m guest -s
 
 # Every script in a bench folder, but those that others import. `make bench ONLY=mlr` picks some.
 bench: setup-dev

@@ -23,17 +23,26 @@ OVS_PACKAGES = ["openvswitch-common", "openvswitch-switch", "openvswitch-switch-
 
 
 @pytest.fixture(scope="session")
-def ovs():
-    """Debian's packages, unpacked: installing them would start a service."""
-    folder = ROOT / ".cache" / "ovs"
-    if not folder.exists():
-        folder.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as work:
-            subprocess.run(["apt-get", "download", "-qq", *OVS_PACKAGES], cwd=work, check=True)
-            for package in Path(work).glob("*.deb"):
-                subprocess.run(["dpkg", "-x", package, f"{work}/root"], check=True)
-            shutil.move(f"{work}/root", folder)
-    return f"ovs:prefix={folder}/usr"
+def unpacked():
+    """Debian's packages in a folder: installing them would start a service, or change the boot."""
+
+    def unpack(*packages):
+        folder = ROOT / ".cache" / packages[0]
+        if not folder.exists():
+            folder.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+                subprocess.run(["apt-get", "download", "-qq", *packages], cwd=work, check=True)
+                for package in Path(work).glob("*.deb"):
+                    subprocess.run(["dpkg", "-x", package, f"{work}/root"], check=True)
+                shutil.move(f"{work}/root", folder)
+        return folder
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def ovs(unpacked):
+    return f"ovs:prefix={unpacked(*OVS_PACKAGES)}/usr"
 
 
 @pytest.fixture

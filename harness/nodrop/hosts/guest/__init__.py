@@ -28,15 +28,17 @@ _RELAY = 'cat "$1.out" & exec >&-; cat 1<> "$1.in"; kill $! 2> /dev/null'
 class Guest:
     """Its vCPU 0 does the housekeeping, and each of the others has one of the placement's CPUs."""
 
-    def __init__(self, placement: Placement, kernel: str | None, memory_mb: int, *, kvm: bool) -> None:
+    def __init__(
+        self, placement: Placement, kernel: str | None, memory_mb: int, *, kvm: bool
+    ) -> None:
         self._placement = placement
         self._kernel = kernel or f"/boot/vmlinuz-{placement.machine.inventory.facts.kernel}"
         self._memory_mb = memory_mb
-        self._accelerators = "kvm:tcg" if kvm else "tcg"
+        usable = ["test", "-w", "/dev/kvm"]
+        self.emulated = not kvm or placement.machine.host.run(usable, check=False).status != 0
         self._channel = f"{placement.scratch}/agent"
         self._cleanup = ExitStack()
         self._qemu: Leashed | None = None
-        self.emulated = False
         self.version = ""
 
     def boot(self, *, for_dpdk: bool) -> Placement:
@@ -75,7 +77,7 @@ class Guest:
         share = "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"
         options = {
             "name": "nodrop,debug-threads=on",
-            "machine": f"q35,accel={self._accelerators},memory-backend=ram",
+            "machine": f"q35,accel={'tcg' if self.emulated else 'kvm'},memory-backend=ram",
             "cpu": "max",
             "smp": str(1 + workers),
             # The other end of a vhost-user link reads and writes the guest's memory.
@@ -95,6 +97,8 @@ class Guest:
 
     def _ports(self) -> list[str]:
         queues, argv = len(self._placement.cpus), []
+        # Without KVM, QEMU crashes when a guest's kernel unmasks a vhost-user port's MSI-X vector.
+        vectors = 0 if self.emulated else 2 * queues + 2
         for index, port in enumerate(self._placement.ports):
             name, ring = f"port{index}", port.config.rx_descriptors
             argv += ["-chardev", f"socket,id={name},path={port.address},server=on,wait=off"]
@@ -102,7 +106,7 @@ class Guest:
             argv += [
                 "-device",
                 f"virtio-net-pci,netdev={name},addr={_FIRST_SLOT + index:#x},mac={port.mac},"
-                f"mq=on,vectors={2 * queues + 2},rx_queue_size={ring},tx_queue_size={ring},"
+                f"mq=on,vectors={vectors},rx_queue_size={ring},tx_queue_size={ring},"
                 f"romfile=,{_NO_OFFLOADS}",
             ]
         return argv
@@ -110,15 +114,13 @@ class Guest:
     def _pin(self, pid: int) -> None:
         host = self._placement.machine.host
         names = host.run(["sh", "-c", f"grep . /proc/{pid}/task/*/comm"], check=False).stdout
-        vcpus = {int(n): (t, how) for t, n, how in re.findall(r"(\d+)/comm:CPU (\d+)/(\w+)", names)}
+        threads = {
+            int(vcpu): thread for thread, vcpu in re.findall(r"(\d+)/comm:CPU (\d+)/", names)
+        }
         for vcpu, cpu in enumerate(self._placement.cpus, 1):
-            if vcpu not in vcpus:
-                raise LabFault(
-                    f"{host.name}: QEMU has no thread for vCPU {vcpu} that can be pinned"
-                )
-            thread, accelerator = vcpus[vcpu]
-            host.run(["taskset", "--cpu-list", "--pid", str(cpu), thread])
-            self.emulated = accelerator != "KVM"
+            if vcpu not in threads:
+                raise LabFault(f"{host.name}: QEMU has no thread of its own for vCPU {vcpu}")
+            host.run(["taskset", "--cpu-list", "--pid", str(cpu), threads[vcpu]])
 
     def check_alive(self) -> None:
         if self._qemu:

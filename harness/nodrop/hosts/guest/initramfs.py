@@ -33,6 +33,7 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 mkdir {scratch}
 modprobe --all virtio_console {driver}
 for device in {devices}; do
+    echo $device > /sys/bus/pci/devices/$device/driver/unbind
     echo uio_pci_generic > /sys/bus/pci/devices/$device/driver_override
     echo $device > /sys/bus/pci/drivers_probe
 done
