@@ -1,9 +1,10 @@
 """What the benchmarks of the data plane share."""
 
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
-from statistics import median
+from pathlib import Path
+from statistics import median, quantiles
 
 from nodrop.config.settings import parse_settings
 from nodrop.procedures.batch import plan_batch
@@ -52,12 +53,22 @@ def print_ratio(title, rates_pps, ours, peers, target=None):
     """Against the peer with the best median."""
     peer = max(peers, key=lambda name: median(rates_pps[name]))
     ratios = [a / b for a, b in zip(rates_pps[ours], rates_pps[peer], strict=True)]
+    low, _, high = quantiles(ratios)
     medians = ", ".join(f"{name} {median(rates_pps[name]) / 1e6:.1f}" for name in (ours, *peers))
     verdict = (
         f"; target {target}: {'met' if median(ratios) >= target else 'MISSED'}" if target else ""
     )
     print(
-        f"{title}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}){verdict}\n"
+        f"{title}: {median(ratios):.2f} (quartiles {low:.2f} to {high:.2f}){verdict}\n"
         f"    Mpps: {medians}",
         flush=True,
     )
+
+
+def find_program(placement):
+    """The /proc folder of the DPDK program on a placement."""
+    prefix, found = f"--file-prefix\0{Path(placement.scratch).name}\0", []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            found += [process] * (prefix in (process / "cmdline").read_text())
+    return next(process for process in found if "librte_eal" in (process / "maps").read_text())

@@ -1,25 +1,34 @@
 """The forwarder beside testpmd and l3fwd on one core, on memif and on a link that costs little.
 
 That link is the pcap driver's `infinite_rx`: it copies frames from memory, and drops what is sent.
+All contenders are started, and then take short turns while the others are stopped: a shared
+machine changes its speed faster than a program starts.
 """
 
 import argparse
+import os
 import random
+import signal
+import time
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from _common import interleave, placed, print_ratio, rate_pps
+from _common import find_program, interleave, plan, print_ratio
 from dpkt import in_cksum, pcap
 
-import nodrop
 from nodrop.config.traffic import make_traffic
 from nodrop.duts import DUTS
 from nodrop.duts.l3fwd import L3fwd
+from nodrop.testbed.lab import reserve
+from nodrop.testers.base import Step, TrialPlan
 
 # With 2M routes, these frames reach nearly every cache line of the table.
 SCALE_FRAMES = 65_000
+TURN_S = 0.1
+TURNS = 8
+OVERLOAD_PPS = 80e6
 
 
 class ExactMatch(L3fwd):
@@ -55,8 +64,10 @@ def write_capture(file, profile, direction, frames):
             writer.writepkt(frame, 0)
 
 
-def on_pcap(dut, profile, frames=None):
-    with placed(dut=dut, profile=profile) as (case, tester, sut):
+@contextmanager
+def on_pcap(lab, case, frames):
+    """Gives the DUT's placement, and a function that measures its rate."""
+    with lab.place(case, lab.plan_cores(case, False)) as (tester, sut):
         macs = [tuple(port.mac for port in each.ports) for each in (tester, sut)]
         traffic, ports = make_traffic(case.profile, case.sizes, *macs), []
         for port, direction in zip(sut.ports, traffic.directions, strict=True):
@@ -64,48 +75,80 @@ def on_pcap(dut, profile, frames=None):
             write_capture(file, case.profile, direction, frames or case.profile.flows)
             config = {"devargs": f"rx_pcap={file},infinite_rx=1", "rx_descriptors": frames}
             ports.append(replace(port, kind="pcap", config=port.config.model_copy(update=config)))
-        program = case.dut.make(case.profile)
+        dut = case.dut.make(case.profile)
+
+        def measure():
+            before, began = dut.counters(), time.monotonic()
+            time.sleep(TURN_S)
+            added, took_s = dut.counters() - before, time.monotonic() - began
+            assert added.sent > 0.99 * added.received
+            return added.sent / took_s
+
         try:
-            program.start(replace(sut, ports=tuple(ports)), macs[0])
-            pps = rate_pps(lambda: program.counters().sent)
-            assert program.counters().sent > 0.99 * program.counters().received
-            return pps
+            dut.start(replace(sut, ports=tuple(ports)), macs[0])
+            yield sut, measure
         finally:
-            program.stop()
+            dut.stop()
 
 
-def on_memif(dut, profile):
-    with TemporaryDirectory() as out:
-        (result,) = nodrop.measure("mrr", dut=dut, profile=profile, quick=True, out=out).results
-    assert result.mrr.limited_by == "dut", result.mrr.evidence
-    return result.mrr.pps
+@contextmanager
+def on_memif(lab, case, _):
+    def measure():
+        trial = bed.trial(TrialPlan((Step(OVERLOAD_PPS, TURN_S),), drain_s=0.02), "mrr")
+        assert trial.ledger.refused, "the DUT was not the limit"
+        return trial.forwarded_pps
+
+    with lab.start(case) as bed:
+        yield bed.dut_placements[0], measure
+
+
+def paused(stack, placement, measure):
+    pid = int(find_program(placement).name)
+
+    def take_turn():
+        os.kill(pid, signal.SIGCONT)
+        pps = measure()
+        os.kill(pid, signal.SIGSTOP)
+        return pps
+
+    stack.callback(os.kill, pid, signal.SIGCONT)
+    take_turn()  # to warm up
+    return take_turn
+
+
+def race(link, contenders, starts, frames=None):
+    """`contenders` has a DUT and a profile for each name."""
+    rates_pps = defaultdict(list)
+    for _ in range(starts):
+        with reserve(plan()[0]) as lab, ExitStack() as stack:
+            turns = {}
+            for name, (dut, profile) in contenders.items():
+                case = plan(dut=dut, profile=profile)[1]
+                turns[name] = paused(stack, *stack.enter_context(link(lab, case, frames)))
+            for name, more in interleave(turns, TURNS).items():
+                rates_pps[name] += more
+    return rates_pps
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--links", default="pcap,memif")
-    arguments = parser.parse_args()
+    parser.add_argument("--starts", type=int, default=3)
+    starts = parser.parse_args().starts
     DUTS["l3fwd-em"] = ExactMatch
     l3fwds = ["l3fwd:lookup=lpm", "l3fwd:lookup=fib", "l3fwd-em"]
-    for link in arguments.links.split(","):
-        measure, cheap = {"pcap": on_pcap, "memif": on_memif}[link], link == "pcap"
+    for title, link, routing_target in (("pcap", on_pcap, 1.15), ("memif", on_memif, None)):
         for mode, profile, peers, target in (
             ("l2xc", "ip4", ["testpmd", "testpmd:args=--burst=64"], 1.0),
-            ("ip4", "ip4", l3fwds, cheap and 1.15),
-            ("ip6", "ip6", l3fwds, cheap and 1.15),
+            ("ip4", "ip4", l3fwds, routing_target),
+            ("ip6", "ip6", l3fwds, routing_target),
         ):
             ours = f"forwarder:mode={mode}"
-            duts = {dut: partial(measure, dut, profile) for dut in (ours, *peers)}
-            print_ratio(f"{link}, {mode}", interleave(duts, arguments.rounds), ours, peers, target)
+            rates_pps = race(link, {dut: (dut, profile) for dut in (ours, *peers)}, starts)
+            print_ratio(f"{title}, {mode}", rates_pps, ours, peers, target)
 
-        extra = {"frames": SCALE_FRAMES} if cheap else {}
-        scales = {
-            profile: partial(measure, "forwarder:mode=ip4", profile, **extra)
-            for profile in ("ip4-scale2m-random", "ip4")
-        }
-        rates_pps = interleave(scales, arguments.rounds)
-        print_ratio(f"{link}, 2M routes against 2", rates_pps, "ip4-scale2m-random", ["ip4"], 0.5)
+        scales = {name: ("forwarder:mode=ip4", name) for name in ("ip4-scale2m-random", "ip4")}
+        rates_pps = race(link, scales, starts, SCALE_FRAMES)
+        print_ratio(f"{title}, 2M routes against 2", rates_pps, "ip4-scale2m-random", ["ip4"], 0.5)
 
 
 if __name__ == "__main__":

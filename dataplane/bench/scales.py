@@ -2,9 +2,8 @@
 
 import re
 import time
-from pathlib import Path
 
-from _common import placed
+from _common import find_program, placed
 
 from nodrop.duts.forwarder_modes import plan_mode
 
@@ -17,11 +16,9 @@ SCALES = [
 ]
 
 
-def resident_mb(scratch):
-    for process in Path("/proc").glob("[0-9]*"):
-        if f"--file-prefix\0{Path(scratch).name}\0" in (process / "cmdline").read_text():
-            return int(re.search(r"VmRSS:\s*(\d+)", (process / "status").read_text())[1]) >> 10
-    raise AssertionError("the forwarder has ended")
+def resident_mb(placement):
+    status = (find_program(placement) / "status").read_text()
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) >> 10
 
 
 if __name__ == "__main__":
@@ -31,7 +28,7 @@ if __name__ == "__main__":
             forwarder, before = case.dut.make(case.profile), time.monotonic()
             try:
                 forwarder.start(sut, tuple(port.mac for port in sut.ports))
-                took_s, held_mb = time.monotonic() - before, resident_mb(sut.scratch)
+                took_s, held_mb = time.monotonic() - before, resident_mb(sut)
             finally:
                 forwarder.stop()
         table_mb = plan_mode(case.dut.options, case.profile).table_mb

@@ -37,7 +37,7 @@ def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
         python=platform.python_version(),
         test_bed=batch.topology.name,
         simulated=batch.topology.simulated,
-        hosts=lab.host_facts(grants[0]),
+        hosts=lab.host_facts(grants[0], batch.settings.quick),
         duts={case.dut.label: Program() for case in batch.cases},
     )
     run = Run(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from jinja2 import Environment
 from robot.api import logger
+from robot.running.signalhandler import STOP_SIGNAL_MONITOR
 
 from nodrop.progress import Progress
-from nodrop_results import Result, Run
+from nodrop_results import Result, Run, Trial
 from nodrop_results.report import build_page
 from nodrop_results.report.blocks import Row, Section, Table
 from nodrop_results.run import Timing
@@ -38,6 +39,10 @@ _SECTION = Environment(autoescape=True).from_string(
 class LogProgress(Progress):
     def note(self, text: str) -> None:
         logger.info(text)
+
+    def trial(self, result: Result, trial: Trial) -> None:
+        # Robot raises from its signal handler once, and an import under way can swallow that.
+        STOP_SIGNAL_MONITOR.start_running_keyword(in_teardown=False)
 
     def run(self, folder: Path) -> None:
         logger.info(f"The run is kept in {folder.resolve()}")

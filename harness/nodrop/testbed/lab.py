@@ -26,6 +26,7 @@ from nodrop.testers import find_tester
 from nodrop_results.run import HostFacts
 
 JITTER_S = 0.5
+_QUICK_JITTER_S = 0.2
 _FUNCTIONS = "the functions"
 
 
@@ -78,15 +79,16 @@ class Lab:
             grants |= plan_cores(self.machines[together[0].name].inventory, together, share)
         return grants
 
-    def host_facts(self, grants: dict[str, Grant]) -> dict[str, HostFacts]:
+    def host_facts(self, grants: dict[str, Grant], quick: bool) -> dict[str, HostFacts]:
         """With the jitter of the core that each node's first worker gets."""
         if self.topology.simulated:
             return {}
+        jitter_s = _QUICK_JITTER_S if quick else JITTER_S
         return {
             name: machine.inventory.facts.model_copy(
                 update={
                     "nics": {port.name: str(port.nic) for port in self.ports_of(name)},
-                    "jitter": machine.measure_jitter(grants[name].cpus[0], JITTER_S),
+                    "jitter": machine.measure_jitter(grants[name].cpus[0], jitter_s),
                 }
             )
             for name, machine in self.machines.items()

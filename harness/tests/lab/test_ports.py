@@ -68,7 +68,7 @@ class TestBinding:
             grants = lab.plan_cores(case(lab_file, cores=2), share=False)
             assert grants["sut"].cpus == (4, 12, 5, 13) and not grants["sut"].warnings
             assert set(grants["sut"].main_cpus) == {6, 7, 14, 15}
-            assert lab.host_facts(grants)["sut"].nics["west"] == (
+            assert lab.host_facts(grants, quick=True)["sut"].nics["west"] == (
                 "8086:158b at ffee:17:00.0, i40e, firmware 9.20, "
                 "PCIe 8 GT/s x4 (of PCIe 8 GT/s x8), NUMA node 1"
             )

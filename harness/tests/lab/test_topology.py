@@ -68,8 +68,9 @@ def route(topology):
         edited("{host: sut.example.net, user: bench}", "{<<: *s, host: sut.example.net}").replace(
             "ssh: {host: tg", "ssh: &s {host: tg"
         ),
+        CLEAN.replace(": ", ":\N{NO-BREAK SPACE}"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_files_as_people_save_them(load, content):
     assert load(content) == load(CLEAN)
@@ -100,6 +101,7 @@ def test_files_as_people_save_them(load, content):
         ("link: b}", "link: b, vf: {}}", ":16: .*needs the pci address"),
         ("interface: ens1f1", "virtual: memif", ":16: .*the same kind of port"),
         ("[2, 3]", "4", r":13: .*is 4 a count or a CPU\?"),
+        ("    cores", "```\n    cores", ":13: .*a Markdown fence"),
         ("    cores", "\tcores", ":13: indented with a tab"),
         ("sut.example.net", "-oProxyCommand=x", ":12: .*is not a host"),
         ("sut.example.net", "root@sut", ":12: .*the host already names a user"),

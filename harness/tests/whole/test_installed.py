@@ -60,3 +60,25 @@ def test_real_frames_give_ndr_pdr_mrr_and_latency(stranger):
     assert sut["kernel"] == os.uname().release
     assert sut["cpu"] and sut["jitter"]
     assert "DPDK" in run["environment"]["tester"]["version"]
+
+
+def test_every_other_command_works(stranger):
+    simulated = ("--topology", "simulated")
+    stranger("measure", "mrr", *simulated, "--repeat=3", "--out=runs")
+    (run,) = stranger.home.glob("runs/*")
+    for arguments, printed in [
+        (["suite", "smoke", *simulated], "3 passed"),
+        (["suite", "nat44", "density", "--list"], "to run"),
+        (["selftest", *simulated, "--only=delay"], "Delay"),
+        (["doctor"], "probe"),
+        (["list"], "ip4-scale2m-random"),
+        (["topology", "check", "example-3-node"], "is valid"),
+        (["resume", run], "MRR"),
+        (["compare", run, run], "MRR"),
+        (["export", run], "mrr"),
+        (["report", run, "-o", "report.html"], ""),
+        (["trend", "runs"], ""),
+    ]:
+        assert printed in stranger(*arguments).stdout
+    assert (stranger.home / "report.html").exists()
+    assert (stranger.home / "runs/trend/index.html").exists()
