@@ -259,7 +259,7 @@ static void write_chunk(const struct frames *restrict frames, struct cursor curs
                 put16(places[i] + field.offset, field.first + steps[f][i]);
         }
     }
-    for (unsigned c = 0; c < frames->checksum_count; c++) {
+    for (unsigned c = 0; c < MAX_CHECKSUMS && c < frames->checksum_count; c++) {
         const struct checksum checksum = frames->checksums[c];
         next_checksums(frames, &checksum, steps, tag, lengths, checksums[c], count);
         for (unsigned i = 0; i < count; i++)
