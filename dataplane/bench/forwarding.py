@@ -46,7 +46,8 @@ class ExactMatch(L3fwd):
             for side in (0, 1)
             for flow in range(profile.flows)
         )
-        return [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
+        files = [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
+        return files + ["--ipv6"] * (profile.protocol == "ip6")  # it fills only one table
 
 
 def write_capture(file, profile, direction, frames):
@@ -96,6 +97,7 @@ def on_memif(lab, case, _):
     def measure():
         trial = bed.trial(TrialPlan((Step(OVERLOAD_PPS, TURN_S),), drain_s=0.02), "mrr")
         assert trial.ledger.refused, "the DUT was not the limit"
+        assert not trial.misdelivered, "the DUT found no route"
         return trial.forwarded_pps
 
     with lab.start(case) as bed:

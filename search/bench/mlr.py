@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import MLRsearch as peer
 import numpy as np
-from further_models import FURTHER_MODELS
+from _common import MAX_LOAD_PPS, MIN_LOAD_PPS, capacity_pps, verdict
+from _further_models import FURTHER_MODELS
 
 from nodrop_search import GOAL_SETS, mlrsearch
 from nodrop_search.simulated import MODELS, SimulatedSut
 
-MIN_LOAD_PPS, MAX_LOAD_PPS = 18_002, 29.76e6
 # The goal set, the peer's expansion factor in CSIT, and our target and stretch time ratios.
 CASES = [("csit-2022", 4, 0.80, 0.70), ("csit-2026", 2, 0.90, 0.80)]
 MAX_SPREAD_RATIO = 1.1
@@ -21,7 +21,7 @@ class Timed:
     """A simulated SUT that adds up its trials, with a measure method for the peer."""
 
     def __init__(self, model, seed):
-        self.capacity_pps = 5e6 * 3 ** np.random.default_rng(seed).random()
+        self.capacity_pps = capacity_pps(seed)
         self.sut = SimulatedSut(model, self.capacity_pps, seed)
         self.seconds = 0.0
 
@@ -120,10 +120,6 @@ def summarise(rows):
     spread = max((our.spread / np.maximum(their.spread, floor)).max() for our, their, _ in rows)
     slowest = max(our.seconds / their.seconds for our, their, _ in rows)
     return our_s / their_s, slowest, spread, 1 - hinted_s / our_s
-
-
-def verdict(value, target):
-    return f"{value:.3f} (target {target}: {'met' if value <= target else 'MISSED'})"
 
 
 def main():
