@@ -16,21 +16,15 @@ struct router {
     struct rte_acl_ctx *acl;
 };
 
+static bool add_route(void *tables, uint128 prefix, unsigned length, uint64_t entry)
+{
+    return rte_fib_add(((struct router *)tables)->fib, (uint32_t)prefix, length, entry) == 0;
+}
+
 static bool add_routes(void *tables, json_t *list, struct error *error)
 {
-    struct router *router = tables;
-    struct routes routes;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (!routes_parse(&routes, json_array_get(list, i), ADDRESS_BYTES, router->hops.ports,
-                          error))
-            return false;
-        for (unsigned n = 0; n < routes.count; n++) {
-            uint32_t prefix = routes.first + n * routes.step;
-            if (rte_fib_add(router->fib, prefix, routes.length, route_entry(&routes, n)) != 0)
-                return fail(error, "the routing table is full");
-        }
-    }
-    return true;
+    const struct router *router = tables;
+    return routes_add(list, ADDRESS_BYTES, router->hops.ports, add_route, tables, error);
 }
 
 static bool make_table(struct router *router, json_t *list, struct error *error)

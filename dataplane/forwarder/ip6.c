@@ -30,8 +30,9 @@ struct router {
     struct rte_acl_ctx *acl;
 };
 
-static bool add_route(struct router *router, uint128 number, unsigned length, uint64_t entry)
+static bool add_route(void *tables, uint128 number, unsigned length, uint64_t entry)
 {
+    struct router *router = tables;
     struct address prefix;
     for (unsigned i = 0; i < ADDRESS_BYTES; i++)
         prefix.bytes[i] = number >> 8 * (ADDRESS_BYTES - 1 - i);
@@ -43,19 +44,8 @@ static bool add_route(struct router *router, uint128 number, unsigned length, ui
 
 static bool add_routes(void *tables, json_t *list, struct error *error)
 {
-    struct router *router = tables;
-    struct routes routes;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (!routes_parse(&routes, json_array_get(list, i), ADDRESS_BYTES, router->hops.ports,
-                          error))
-            return false;
-        for (unsigned n = 0; n < routes.count; n++) {
-            uint128 prefix = routes.first + n * routes.step;
-            if (!add_route(router, prefix, routes.length, route_entry(&routes, n)))
-                return fail(error, "the routing table is full");
-        }
-    }
-    return true;
+    const struct router *router = tables;
+    return routes_add(list, ADDRESS_BYTES, router->hops.ports, add_route, tables, error);
 }
 
 static bool make_tables(struct router *router, json_t *list, struct error *error)

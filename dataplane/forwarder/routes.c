@@ -28,3 +28,19 @@ bool routes_parse(struct routes *routes, json_t *config, unsigned address_bytes,
     return (last_address - routes->first) / routes->step >= routes->count - 1 ||
            fail(error, "the routes pass the last address");
 }
+
+bool routes_add(json_t *list, unsigned address_bytes, unsigned ports, route_adder add, void *tables,
+                struct error *error)
+{
+    struct routes routes;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!routes_parse(&routes, json_array_get(list, i), address_bytes, ports, error))
+            return false;
+        for (unsigned n = 0; n < routes.count; n++) {
+            uint64_t entry = routes.port * ENTRIES_PER_VERDICT + n % ENTRIES_PER_VERDICT;
+            if (!add(tables, routes.first + n * routes.step, routes.length, entry))
+                return fail(error, "the routing table is full");
+        }
+    }
+    return true;
+}

@@ -28,10 +28,11 @@ bool unpack_address(json_t *text, unsigned address_bytes, uint128 *address, stru
 bool routes_parse(struct routes *routes, json_t *config, unsigned address_bytes, unsigned ports,
                   struct error *error);
 
-static inline uint64_t route_entry(const struct routes *routes, unsigned index)
-{
-    return routes->port * ENTRIES_PER_VERDICT + index % ENTRIES_PER_VERDICT;
-}
+/* Returns false if the table is full. */
+typedef bool (*route_adder)(void *tables, uint128 prefix, unsigned length, uint64_t entry);
+
+bool routes_add(json_t *list, unsigned address_bytes, unsigned ports, route_adder add, void *tables,
+                struct error *error);
 
 /* Turns what a table found into verdicts, for the frames that were not dropped before. */
 static inline void routes_follow(const struct next_hops *hops, const uint64_t *entries,

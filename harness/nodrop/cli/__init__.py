@@ -1,5 +1,6 @@
 """The `nodrop` command. Each command imports what it needs as it runs, to keep --help quick."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -68,6 +69,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does
     # Taken out here, so that it may stand anywhere on the line.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:

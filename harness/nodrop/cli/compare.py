@@ -33,11 +33,11 @@ def compare(
     ] = None,
     as_json: FindingsJson = False,
 ) -> Status:
-    """Say for each test whether B is better than A, worse, the same, or too noisy to tell.
+    """Say for each test whether B is better or worse than A.
 
-    With A alone, compare the first DUT of that run with each of its others. A sample is one start
-    of a DUT, so measure with --repeat 5. Exit status: 1 if a test is worse, and 3 if faults of the
-    lab left nothing to compare.
+    It may also be the same, or too noisy to tell. With A alone, compare the first DUT of that run
+    with each of its others. A sample is one start of a DUT, so measure with --repeat 5. Exit
+    status: 1 if a test is worse, and 3 if faults of the lab left nothing to compare.
     """
     import nodrop_results
     from nodrop_results.report.comparison import comparison_records, write_comparison

@@ -18,7 +18,7 @@ def report(
         Path, option("FILE", "Ends in .html, .md or .csv. Default: report.html.", "-o", "--output")
     ] = Path("report.html"),
 ) -> None:
-    """Write a report on runs: one HTML file that works offline, Markdown or CSV."""
+    """Write a report on runs, as offline HTML, Markdown or CSV."""
     from nodrop_results import load_runs
     from nodrop_results.report import write_report
 

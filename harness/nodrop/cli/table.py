@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from nodrop.cli.printing import print_heading, print_table, print_wrapped
 from nodrop_results import Result, Run, Trial
+from nodrop_results.collect import gather
 from nodrop_results.run import Latency, LossPoint, Rate, Soak, Throughput, layer1_bps
 from nodrop_results.wording import (
     FIGURES,
@@ -177,18 +178,14 @@ def _print_summary(results: list[Result]) -> None:
             result.name.removesuffix(f"-{result.test}"),
             result.dut,
             *(
-                _mpps_of(result.rates[name]).replace("at least ", "\u2265")
+                _mpps_of(result.rates[name]).replace("at least ", ">=")
                 if name in result.rates
                 else "fault"
                 for name in names
             ),
         )
-        for result in sorted(
-            results,
-            key=lambda r: next(
-                i for i, o in enumerate(results) if (o.name, o.dut) == (r.name, r.dut)
-            ),
-        )
+        for repeats in gather(results, lambda result: (result.name, result.dut)).values()
+        for result in repeats
     ]
     if names:
         print_table(

@@ -26,9 +26,10 @@ def trend(
     tolerance: Tolerance = None,
     as_json: FindingsJson = False,
 ) -> Status:
-    """Add new runs to the history, look for lasting changes, and redraw the dashboard.
+    """Look for lasting changes in runs, and redraw the dashboard.
 
-    Exit status: 1 only for a regression that was not reported before.
+    New runs are added to the history. Exit status: 1 only for a regression that was not reported
+    before.
     """
     from nodrop_results.trend import update_trend
 

@@ -8,12 +8,11 @@ from nodrop.hosts.build import build_dataplane
 from nodrop.hosts.eal import device_name, eal_arguments
 from nodrop.hosts.leash import Leashed, Message
 from nodrop.hosts.placement import Placement
-from nodrop.hosts.rings import buffer_bytes, descriptors
+from nodrop.hosts.rings import buffer_bytes, descriptors, pool_mb
 from nodrop_results.run import Program
 
 START_TIMEOUT_S = 300
 
-_BUFFER_OVERHEAD_BYTES = 384
 _BASE_MEMORY_MB = 96
 
 
@@ -67,10 +66,10 @@ class DataPlane(Leashed):
                     "shares_ring": port.shares_ring,
                 }
             )
-        pool_mb = buffers * (buffer_bytes(placement) + _BUFFER_OVERHEAD_BYTES) >> 20
+        buffers_mb = pool_mb(buffers, buffer_bytes(placement))
         # A buffer may not cross a page, which can waste as much again.
-        memory_mb = _BASE_MEMORY_MB + table_mb + 2 * pool_mb
-        _check_room(placement, program, _BASE_MEMORY_MB + table_mb + pool_mb)
+        memory_mb = _BASE_MEMORY_MB + table_mb + 2 * buffers_mb
+        _check_room(placement, program, _BASE_MEMORY_MB + table_mb + buffers_mb)
         argv = [f"{self._build.folder}/{program}", "--no-telemetry"]
         argv += eal_arguments(for_dpdk, memory_mb)
         super().__init__(host, program, placement.command(argv), ended)

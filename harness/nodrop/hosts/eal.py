@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nodrop.hosts.placement import Attachment, Placement
-from nodrop.hosts.rings import buffer_bytes, descriptors
+from nodrop.hosts.rings import buffer_bytes, descriptors, pool_mb
 
 STANDARD_FRAME_BYTES = 1514
 
@@ -11,7 +11,6 @@ STANDARD_FRAME_BYTES = 1514
 _PACKET_RING_BYTES = 2**25
 _BLOCK_SLOTS = 32
 _BASE_MEMORY_MB = 128
-_BUFFER_OVERHEAD_BYTES = 384
 _DEFAULT_DATA_BYTES = 2048
 _MIN_DESCRIPTORS = 64
 _SPARE_BUFFERS = 8192
@@ -94,7 +93,7 @@ class Buffers:
     @property
     def memory_mb(self) -> int:
         """A buffer may not cross a page, which can waste as much again."""
-        return _BASE_MEMORY_MB + (2 * self.count * (self.data_bytes + _BUFFER_OVERHEAD_BYTES) >> 20)
+        return _BASE_MEMORY_MB + pool_mb(2 * self.count, self.data_bytes)
 
 
 def plan_buffers(placement: Placement) -> Buffers:

@@ -6,12 +6,17 @@ from nodrop.hosts.placement import Attachment, Placement
 _MEMIF_SLOTS = 2**14
 _MEMIF_RING_BYTES = 2**25
 _NIC_DESCRIPTORS = 2048
+_BUFFER_OVERHEAD_BYTES = 384
 
 
 def buffer_bytes(placement: Placement) -> int:
     """A buffer holds a whole frame. Small ones keep a memif ring in the cache."""
     least = 128 if all(port.kind == "memif" for port in placement.ports) else 2048
     return max(least, -(-(placement.frame_bytes + 32) // 128) * 128)
+
+
+def pool_mb(buffers: int, data_bytes: int) -> int:
+    return buffers * (data_bytes + _BUFFER_OVERHEAD_BYTES) >> 20
 
 
 def descriptors(placement: Placement, port: Attachment) -> tuple[int, int]:

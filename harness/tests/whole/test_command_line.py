@@ -1,6 +1,7 @@
 """What a user sees of `nodrop measure`, and of their own mistakes."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -115,3 +116,11 @@ def test_help_imports_nothing_slow():
 def test_the_shell_completes_commands(cli):
     words = {"_NODROP_COMPLETE": "complete_bash", "COMP_WORDS": "nodrop mea", "COMP_CWORD": "1"}
     assert cli(env=words).stdout.split() == ["measure"]
+
+
+def test_a_terminal_without_utf8_gets_the_whole_output(cli):
+    arguments = ("mrr", "--topology", "simulated", "--max-load", "1Mpps", "--frame-size", "64,128")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    out = cli("measure", *arguments, "--dut", "simulated:name=Zo\xeb", env=ascii_only).stdout
+    assert "Zo\\xeb" in out
+    assert ">=1.000" in out
