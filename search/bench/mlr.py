@@ -124,7 +124,8 @@ def summarise(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=100, help="a third on the further models")
+    # A ratio of two spreads is uncertain by 1 / sqrt(seeds), and the target leaves it 10%.
+    parser.add_argument("--seeds", type=int, default=1000, help="a tenth on the further models")
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
@@ -140,7 +141,7 @@ def main():
         print(f"worst spread  {verdict(spread, MAX_SPREAD_RATIO)}")
         print(f"a hint within 1% saves a further {saved:.1%}")
         time, slowest, spread, saved = summarise(
-            [compare(*item, seeds[::3], goals, expansion) for item in FURTHER_MODELS.items()]
+            [compare(*item, seeds[::10], goals, expansion) for item in FURTHER_MODELS.items()]
         )
         print(
             f"further models: total time {time:.3f}, slowest {slowest:.3f}, "

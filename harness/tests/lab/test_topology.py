@@ -178,6 +178,7 @@ def cabled(**nodes):
     [
         ({"tg": "ab"}, "tg:a-b"),
         ({"tg": "abA"}, "tg:a-A"),
+        ({"tg": "a", "s": "a"}, "tg:a s:a"),
         ({"tg": "xXab", "s": "yYba"}, "tg:a-b s:a-b"),
         ({"tg": "abc", "s": "abm", "t": "mc"}, "tg:a-c s:a-m t:m-c"),
     ],
@@ -186,7 +187,9 @@ def test_the_path_leads_through_every_sut(load, nodes, expected):
     assert route(load(cabled(**nodes))) == expected
 
 
-@pytest.mark.parametrize("nodes", [{"tg": "a", "s": "a"}, {"tg": "abcd", "s": "ab", "t": "cd"}])
+@pytest.mark.parametrize(
+    "nodes", [{"tg": "a", "s": "am", "t": "m"}, {"tg": "abcd", "s": "ab", "t": "cd"}]
+)
 def test_no_sut_is_left_out_in_silence(load, nodes):
     with pytest.raises(InputError, match=r":2: .*through every SUT"):
         load(cabled(**nodes))

@@ -28,7 +28,8 @@ def test_a_long_delay_is_no_loss(tmp_path):
     dut = "reference:capacity=100kpps,delay=500ms"
     (result,) = nodrop.measure("trial", dut=dut, load="5kpps", quick=True, out=tmp_path).results
     assert (result.trials[-1].sent > 0, result.trials[-1].lost) == (True, 0)
-    assert min(latency.min_us for latency in result.latency) >= 500_000
+    # A latency is the middle of its bucket, which is up to 1/256 of it wide.
+    assert min(latency.min_us for latency in result.latency) >= 500_000 * (1 - 1 / 512)
 
 
 def processes_of(marker):
