@@ -88,28 +88,26 @@ def _delay(measure: Measure) -> Iterator[Reading]:
 
 
 def _rfc2544(measure: Measure) -> Iterator[Reading]:
-    capacity_pps, line_rate_pps, outage_s = 200e3, 1e6, 0.2
+    capacity_pps, line_rate_pps = 200e3, 1e6
     buffer_frames = capacity_pps * _BUFFER_S
     for result in measure(
         "rfc2544",
-        _reference(capacity_pps, f"outage={outage_s}"),
-        tests="throughput,loss,back-to-back,reset",
+        _reference(capacity_pps),
+        tests="throughput,loss,back-to-back",
         frame_size=64,
         speed=layer1_bps(line_rate_pps / 2, 64),
         duration=_TRIAL_S,
-        window=_TRIAL_S / 2,
         max_burst=0.1,
         **_GOAL,
     ):
         found = result.rfc2544
-        assert found and found.loss and found.back_to_back and found.reset
+        assert found and found.loss and found.back_to_back
         yield _rate("Throughput", capacity_pps, result.ndr)
 
         bursts = found.back_to_back
         buffer_s = bursts.corrected_buffer_s if bursts.limited_by == "dut" else None
         depth = buffer_s and buffer_s * line_rate_pps
         yield Reading("Buffer", "frames", buffer_frames, buffer_frames, 0.05 * buffer_frames, depth)
-        yield Reading("Outage", "s", outage_s, outage_s, 0.05 * outage_s, found.reset.mean_s)
 
         errors = (
             point.loss_ratio - max(0, 1 - _forwards_pps(capacity_pps) / point.offered_pps)
@@ -118,12 +116,24 @@ def _rfc2544(measure: Measure) -> Iterator[Reading]:
         yield Reading("Loss curve, worst error", "ratio", 0, 0, 0.01, max(map(abs, errors)))
 
 
+def _outage(measure: Measure) -> Iterator[Reading]:
+    outage_s = 0.2
+    dut = _reference(200e3, f"outage={outage_s}")
+    # Below the capacity: above it a queue builds up, which still leaves during the outage.
+    flags = {"tests": "reset", "frame_size": 64, "max_load": 100e3, "window": _TRIAL_S / 2}
+    for result in measure("rfc2544", dut, **flags):
+        assert result.rfc2544 and result.rfc2544.reset
+        measured_s = result.rfc2544.reset.mean_s
+        yield Reading("Outage", "s", outage_s, outage_s, 0.05 * outage_s, measured_s)
+
+
 CHECKS: dict[str, Callable[[Measure], Iterator[Reading]]] = {
     "200kpps": partial(_capacity, 200e3),
     "1mpps": partial(_capacity, 1e6),
     "loss": _loss,
     "delay": _delay,
     "rfc2544": _rfc2544,
+    "outage": _outage,
 }
 
 

@@ -17,11 +17,13 @@ ROOM = 4
 
 
 def test_selftest_finds_the_set_values(tmp_path):
-    readings = selftest(["200kpps", "loss", "delay", "rfc2544"], tmp_path, nodrop.Progress())
+    checks = ["200kpps", "loss", "delay", "rfc2544", "outage"]
+    readings = selftest(checks, tmp_path, nodrop.Progress())
     assert len(readings) == 9
     for reading in readings:
         expected = pytest.approx(reading.expected, abs=ROOM * reading.allowed)
         assert reading.measured == expected, reading.name
+    assert readings[-1].measured > 0.185, "a standing queue hides part of the outage"
 
 
 def test_a_long_delay_is_no_loss(tmp_path):
