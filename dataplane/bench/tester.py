@@ -1,6 +1,6 @@
 """The built-in tester: how well it keeps to a load, what a trial costs, and how much it offers.
 
-TREX_DIR adds a real TRex to the last of these.
+TREX_DIR adds a real TRex to the last two.
 """
 
 import os
@@ -40,6 +40,23 @@ def accuracy():
     )
 
 
+def trex_cost(topology):
+    heavy = {"profile": "ip4-scale200k", "frame_size": "imix"}
+    for name, flags in (("64 B", {}), ("IMIX, 200k routes", heavy)):
+        with started(topology=topology, **flags) as bed:
+            for latency in (False, True):
+                costs_s = []
+                for _ in range(15):
+                    before = time.monotonic()
+                    bed.tester.start(TrialPlan((Step(100e3, 0.2),), latency=latency))
+                    drain_s = bed.tester.wait().drain_s
+                    costs_s.append(time.monotonic() - before - 0.2 - drain_s)
+                print(
+                    f"a TRex trial ({name}{', timed' * latency}) costs {median(costs_s):.3f} s in "
+                    f"the median (target 0.2 s), and {max(costs_s):.3f} s at worst"
+                )
+
+
 def taken_from_tester(topology, load_pps):
     """Only frames that the forwarder took count: more may be offered, and refused."""
     with started(topology=topology) as bed:
@@ -65,10 +82,10 @@ def taken_from_flowgen():
             flowgen.stop()
 
 
-def trex_topology(folder):
+def trex_topology(folder, flow_stats):
     document = yaml.safe_load(find_file("topologies", "local").read_text())
     document["nodes"]["tester"] |= {"driver": "trex", "trex_dir": os.environ["TREX_DIR"]}
-    document["nodes"]["tester"]["trex"] = {"flow_stats": False}
+    document["nodes"]["tester"]["trex"] = {"flow_stats": flow_stats}
     (file := Path(folder, "trex.yaml")).write_text(yaml.safe_dump(document, sort_keys=False))
     return file
 
@@ -79,7 +96,9 @@ def main():
         testers = {"nodrop-gen": partial(taken_from_tester, "local", 100e6)}
         testers["flowgen"] = taken_from_flowgen
         if "TREX_DIR" in os.environ:
-            testers["TRex"] = partial(taken_from_tester, trex_topology(folder), 20e6)
+            trex_cost(trex_topology(folder, flow_stats=True))
+            topology = trex_topology(folder, flow_stats=False)
+            testers["TRex"] = partial(taken_from_tester, topology, 20e6)
         rates_pps = interleave(testers, ROUNDS)
     for peer, target in (("flowgen", 1.0), ("TRex", 1.5)):
         if peer in testers:

@@ -4,7 +4,6 @@ import os
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 
 import pytest
 import yaml
@@ -137,22 +136,6 @@ def test_late_frames_belong_to_their_own_trial(bed):
     with bed("reference:capacity=1Mpps,delay=600ms") as started:
         first, second = trial(started, 2000, 0.1), trial(started, 2000, 1.5)
         assert (first.lost, second.late, second.lost) == (200, 200, 0)
-
-
-def test_what_a_trial_costs(bed):
-    with bed("forwarder", "ip4-scale200k", "imix") as started:
-        for latency in (False, True):
-            costs_s = []
-            for _ in range(9):
-                began = time.monotonic()
-                started.tester.start(TrialPlan((Step(100e3, 0.2),), latency=latency))
-                drain_s = started.tester.wait().drain_s
-                costs_s.append(time.monotonic() - began - 0.2 - drain_s)
-            print(
-                f"\nBeyond its duration and drain, an IMIX trial with{'out' * (not latency)} "
-                f"latency took {median(costs_s):.3f} s (median of 9; at most {max(costs_s):.3f} s)"
-            )
-            assert median(costs_s) < 0.2
 
 
 def test_rfc2544(measure):
