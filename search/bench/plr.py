@@ -99,7 +99,7 @@ def describe(soaks, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10, help="for each of the three SUTs")
+    parser.add_argument("--seeds", type=int, default=30, help="for each of the three SUTs")
     seeds = range(parser.parse_args().seeds)
     timed = []
     for name, (model, rate) in SMOOTH.items():
@@ -122,8 +122,8 @@ def main():
 
     estimate_ms = 1000 * np.median([s.cpu_s[TIMED - 1] for s in timed])
     print(f"CPU ms of the estimate at {TIMED} trials, median {verdict(estimate_ms, 100)}")
-    soak_s = max(s.cpu_s[:SOAK_TRIALS].sum() for s in timed)
-    print(f"CPU s of a soak, the slowest {verdict(soak_s, 10)}")
+    soaks_s = [s.cpu_s[:SOAK_TRIALS].sum() for s in timed]
+    print(f"CPU s of a soak, median {np.median(soaks_s):.1f}, slowest {verdict(max(soaks_s), 10)}")
 
 
 if __name__ == "__main__":

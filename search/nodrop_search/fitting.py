@@ -63,18 +63,19 @@ def critical_load(
     target_loss_ratio: float,
     min_load: float,
     max_load: float,
+    precision: float = 1e-9,
 ) -> Array:
     """The load whose mean loss ratio is the target, clamped to the limits."""
     low = np.full(np.broadcast(capacity, spread).shape, math.log(min_load))
     step = math.log(max_load / min_load)
-    while step > 1e-9:
+    while step > precision:
         step /= 2
         middle = low + step
         ln_ratio = function(np.exp(middle), capacity, spread) - middle
         low = np.where(ln_ratio < math.log(target_loss_ratio), middle, low)
     load = np.exp(low + step / 2)
     return np.where(
-        load < min_load * (1 + 1e-9),
+        load < min_load * (1 + precision),
         min_load,
-        np.where(load > max_load * (1 - 1e-9), max_load, load),
+        np.where(load > max_load * (1 - precision), max_load, load),
     )

@@ -20,6 +20,8 @@ _ROWS = 16
 _NODES_PER_SIDE = 12
 # Where the log density is this far below its peak, no mass that matters is left.
 _NEGLIGIBLE = 10.0
+# Of a node's critical load: a hundredth of what half an hour's soak resolves.
+_PRECISION = 1e-6
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -81,7 +83,7 @@ class Density:
         far, best = low + span, low + _GOLDEN * span
         height = self(best, ln_spread)
         # `best` lies nearer to `far` than to `low`; the bracket may run in either direction.
-        while np.any(np.abs(far - low) > 0.02 * np.exp(ln_spread - best) + 1e-10):
+        while (np.abs(far - low) > 0.02 * np.exp(ln_spread - best) + 1e-10).any():
             probe = low + _GOLDEN * (best - low)
             value = self(probe, ln_spread)
             better = value > height
@@ -120,7 +122,7 @@ def posterior(density: Density, target_loss_ratio: float, previous: Posterior | 
         density.function,
         capacity,
         spread,
-        critical_load(density.function, capacity, spread, target_loss_ratio, *limits),
+        critical_load(density.function, capacity, spread, target_loss_ratio, *limits, _PRECISION),
         weights.ravel() / weights.sum(),
         ln_spread_range,
         explains(density.lost, density.ln_mean_lost(peak[best], ln_spread[best])),
