@@ -249,7 +249,9 @@ class Server:
 
     def get_port_xstats_values(self, port_id, **_):
         values = self.recorded["get_port_xstats_values"]["xstats_values"]
-        pauses = sum(flow.own.pause_frames or 0 for flow in self.flows if flow.port == port_id)
+        # A start that came too late is taken back before its first frame, and causes no pause.
+        flows = [flow for flow in self.flows if flow.port == port_id and flow.made(self.clock())]
+        pauses = sum(flow.own.pause_frames or 0 for flow in flows)
         return {"xstats_values": values + [pauses] * (self.read_faults().pause_frames is not None)}
 
     def group_kinds(self):

@@ -16,14 +16,25 @@ from nodrop_results import load_run
 ROOM = 4
 
 
-def test_selftest_finds_the_set_values(tmp_path):
-    checks = ["200kpps", "loss", "delay", "rfc2544", "outage"]
-    readings = selftest(checks, tmp_path, nodrop.Progress())
-    assert len(readings) == 9
+@pytest.mark.parametrize(
+    ("check", "count"), [("200kpps", 2), ("loss", 1), ("delay", 2), ("rfc2544", 3), ("outage", 1)]
+)
+def test_selftest_finds_the_set_values(tmp_path, check, count):
+    # While the machine stalls, the tester rightly gives no figure. A wrong one gets no second try.
+    for _ in range(6):
+        readings = selftest([check], tmp_path, nodrop.Progress())
+        check_readings([reading for reading in readings if reading.measured is not None])
+        if all(reading.measured is not None for reading in readings):
+            break
+    assert [reading.measured is not None for reading in readings] == [True] * count
+
+
+def check_readings(readings):
     for reading in readings:
         expected = pytest.approx(reading.expected, abs=ROOM * reading.allowed)
         assert reading.measured == expected, reading.name
-    assert readings[-1].measured > 0.185, "a standing queue hides part of the outage"
+        if reading.name == "Outage":
+            assert reading.measured > 0.185, "a standing queue hides part of the outage"
 
 
 def test_a_long_delay_is_no_loss(tmp_path):
