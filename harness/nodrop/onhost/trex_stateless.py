@@ -65,15 +65,7 @@ class StatelessSession(Session):
     ) -> tuple[dict[str, Any], float]:
         self._slot, self._tagged = slot, tagged
         self._senders = [self.client.ports[self.ports[sender["side"]]] for sender in senders]
-        for port in self.ports:
-            if slot in self.client.ports[port].profile_state_list:
-                # This also resets the histograms, which clearing the statistics does not.
-                self.client.remove_all_streams([f"{port}.{slot}"])
-        for sender in senders:
-            streams = [_Stream(fields) for fields in sender["streams"]]
-            self.client.add_streams(streams, [f"{self.ports[sender['side']]}.{slot}"])
-        self._groups[slot] = groups
-        before = self.counters()
+        before = self._prepare(senders, groups)
 
         if duration_s is not None:  # TRex counts a duration from now, whenever the streams start
             begins = time.monotonic()
@@ -90,7 +82,23 @@ class StatelessSession(Session):
             except TRexError as error:
                 if not leads_s or "start_at_ts" not in error.brief():
                     raise
+                # After a stall, one port may have begun alone. Its frames are not the trial's.
                 self._end_sending()
+                time.sleep(lead_s)
+                before = self._prepare(senders, groups)
+
+    def _prepare(self, senders: list[dict[str, Any]], groups: list[int]) -> dict[str, Any]:
+        """Puts the streams into the slot, and returns the counters."""
+        slot = self._slot
+        for port in self.ports:
+            if slot in self.client.ports[port].profile_state_list:
+                # This also resets the histograms, which clearing the statistics does not.
+                self.client.remove_all_streams([f"{port}.{slot}"])
+        for sender in senders:
+            streams = [_Stream(dict(fields)) for fields in sender["streams"]]
+            self.client.add_streams(streams, [f"{self.ports[sender['side']]}.{slot}"])
+        self._groups[slot] = groups
+        return self.counters()
 
     def _start_ports(self, senders: list[dict[str, Any]], duration_s: float, at: float) -> None:
         for index, port in enumerate(self._senders):

@@ -46,6 +46,7 @@ class Faults:
     duplicate: int = 0
     cut_bytes: int = 0
     delay_s: float = 0
+    start_stall_s: float = 0
     pause_frames: int | None = None
     crossed: bool = False
     resets_counters: bool = False
@@ -185,6 +186,7 @@ class Server:
                     flow.group = None
 
     def start_traffic(self, port_id, profile_id, mul, duration, start_at_ts, **_):
+        time.sleep(self.read_faults().start_stall_s * port_id)
         if start_at_ts and start_at_ts < self.clock() + 0.1:
             raise Refused("start_at_ts is less than 100 ms away")
         faults, streams = self.read_faults(), self.streams[port_id][profile_id]
@@ -249,9 +251,7 @@ class Server:
 
     def get_port_xstats_values(self, port_id, **_):
         values = self.recorded["get_port_xstats_values"]["xstats_values"]
-        # A start that came too late is taken back before its first frame, and causes no pause.
-        flows = [flow for flow in self.flows if flow.port == port_id and flow.made(self.clock())]
-        pauses = sum(flow.own.pause_frames or 0 for flow in flows)
+        pauses = sum(flow.own.pause_frames or 0 for flow in self.flows if flow.port == port_id)
         return {"xstats_values": values + [pauses] * (self.read_faults().pause_frames is not None)}
 
     def group_kinds(self):

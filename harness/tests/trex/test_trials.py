@@ -41,6 +41,11 @@ def test_a_clean_trial_sends_the_exact_count(either):
         assert [d.received for d in trial.directions] == [2501, 2500]
 
 
+def test_a_port_that_began_alone_adds_nothing(either):
+    trial = either.trial(start_stall_s=0.13)
+    assert (trial.sent, trial.lost, trial.void) == (5000, 0, None)
+
+
 def test_a_stretched_trial_is_never_a_pass_at_its_load(either):
     trial = either.trial(10e6, 1, ceiling_pps=6e6)
     assert trial.lost == 0
