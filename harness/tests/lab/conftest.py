@@ -165,9 +165,11 @@ class Cable:
             self._start(self._carry, *reversed(ends))
 
     def _carry(self, source, sink):
-        while data := source.recv(1 << 16):
-            if not self.stalled:
-                sink.sendall(data)
+        # A process that is killed with data unread resets its connection.
+        with suppress(ConnectionResetError):
+            while data := source.recv(1 << 16):
+                if not self.stalled:
+                    sink.sendall(data)
         if not self.stalled:
             sink.shutdown(socket.SHUT_WR)
 
