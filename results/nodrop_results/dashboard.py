@@ -12,7 +12,7 @@ from nodrop_results.files import write_text
 from nodrop_results.history import SeriesKey, StoredRun
 from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT
 from nodrop_results.pages import plot_text, render
-from nodrop_results.series import LONG_TERM_DAYS, SHORT_TERM_DAYS, Regression, Series
+from nodrop_results.series import DAY_S, LONG_TERM_DAYS, SHORT_TERM_DAYS, Regression, Series
 
 _SPARK_POINTS = 45
 _OPEN_ROWS = 3
@@ -133,7 +133,7 @@ def _level(series: Series) -> str:
 
 
 def _flags(series: Series, regressions: list[Regression]) -> list[tuple[str, str]]:
-    since = series.runs[-1].started - LONG_TERM_DAYS * 86_400
+    since = series.runs[-1].started - LONG_TERM_DAYS * DAY_S
     flags = []
     if any(each.new for each in regressions):
         flags.append(("new regression", "bad"))

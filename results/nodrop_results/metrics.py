@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from nodrop_results.run import (
     BackToBack,
-    Latency,
     LimitedBy,
     LossPoint,
     Rate,
@@ -17,7 +16,15 @@ from nodrop_results.run import (
     Throughput,
     Timing,
 )
-from nodrop_results.wording import LIMITS, format_goal, format_pps, format_ratio, format_time
+from nodrop_results.wording import (
+    LIMITS,
+    format_goal,
+    format_load,
+    format_mix,
+    format_pps,
+    format_ratio,
+    format_us,
+)
 
 Limit: TypeAlias = LimitedBy | Literal["search"]
 LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
@@ -240,29 +247,3 @@ def _goal(result: Result, name: str) -> str:
     if name == "forwarded" and rate and result.trials:
         return f"load {format_pps(result.trials[-1].load_pps)}"
     return ""
-
-
-def format_load(latency: Latency) -> str:
-    if latency.percent_of_pdr is None:
-        return format_pps(latency.load_pps)
-    return f"{latency.percent_of_pdr:g}% of PDR"
-
-
-def format_mix(mix: dict[int, int]) -> str:
-    return " + ".join(f"{count} x {size} B" for size, count in sorted(mix.items()))
-
-
-def format_us(time_us: float) -> str:
-    return format_time(time_us / 1e6, digits=4).replace("us", "µs")
-
-
-def shorten(text: str) -> str:
-    return text.replace("at least ", "≥").replace("at most ", "≤")
-
-
-def format_bps(bps: float) -> str:
-    return f"{bps / 1e9:.4g} Gb/s" if bps >= 1e9 else f"{bps / 1e6:.4g} Mb/s"
-
-
-def format_change(relative: float) -> str:
-    return f"{relative:+.1%}" if abs(relative) >= 0.0005 else "0.0%"

@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from nodrop_results.metrics import format_change
+from nodrop_results.wording import format_change
 
 
 @cache

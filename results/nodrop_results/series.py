@@ -10,11 +10,12 @@ from itertools import compress, pairwise
 from nodrop_results import facts
 from nodrop_results.changes import Change, Level, analyse
 from nodrop_results.history import History, SeriesKey, StoredRun
-from nodrop_results.metrics import TIME_UNIT, WHOLE_TEST, Limit, format_change
+from nodrop_results.metrics import TIME_UNIT, WHOLE_TEST, Limit
+from nodrop_results.wording import format_change
 
 SHORT_TERM_DAYS = 7
 LONG_TERM_DAYS = 90
-_DAY_S = 86_400
+DAY_S = 86_400
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Series:
 
     def change_over(self, days: float) -> float:
         """What the DUT's changes add up to, in the `days` up to the last run."""
-        since = self.runs[-1].started - days * _DAY_S
+        since = self.runs[-1].started - days * DAY_S
         recent = [change for change in self.changes if self.runs[change.index].started > since]
         return math.prod(1 + change.relative for change in recent) - 1
 

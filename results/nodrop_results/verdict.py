@@ -5,7 +5,8 @@ import statistics
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT, Limit, Metric, Sample, format_change
+from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT, Limit, Metric, Sample
+from nodrop_results.wording import format_change
 
 Verdict: TypeAlias = Literal["better", "worse", "same", "inconclusive", "missing"]
 

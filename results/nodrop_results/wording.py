@@ -3,6 +3,7 @@
 from nodrop_results.run import (
     BackToBack,
     Chains,
+    Latency,
     LimitedBy,
     Rate,
     Result,
@@ -59,6 +60,32 @@ def format_time(seconds: float, digits: int = 3) -> str:
     units = (("h", 3600, 7200), ("min", 60, 120), ("s", 1, 1), ("ms", 1e-3, 1e-3), ("us", 1e-6, 0))
     unit, size = next((unit, size) for unit, size, least in units if seconds >= least)
     return f"{float(f'{seconds / size:.{digits}g}'):g} {unit}" if seconds else "0 s"
+
+
+def format_load(latency: Latency) -> str:
+    if latency.percent_of_pdr is None:
+        return format_pps(latency.load_pps)
+    return f"{latency.percent_of_pdr:g}% of PDR"
+
+
+def format_mix(mix: dict[int, int]) -> str:
+    return " + ".join(f"{count} x {size} B" for size, count in sorted(mix.items()))
+
+
+def format_us(time_us: float) -> str:
+    return format_time(time_us / 1e6, digits=4).replace("us", "µs")
+
+
+def shorten(text: str) -> str:
+    return text.replace("at least ", "≥").replace("at most ", "≤")
+
+
+def format_bps(bps: float) -> str:
+    return f"{bps / 1e9:.4g} Gb/s" if bps >= 1e9 else f"{bps / 1e6:.4g} Mb/s"
+
+
+def format_change(relative: float) -> str:
+    return f"{relative:+.1%}" if abs(relative) >= 0.0005 else "0.0%"
 
 
 def format_goal(goal: SearchGoal) -> str:

@@ -2,38 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from nodrop_search.classification import Verdict
 from nodrop_search.goal import Goal
 from nodrop_search.ledger import GoalResult, Ledger, is_narrow
 from nodrop_search.numeric import require_not_negative
 from nodrop_search.trial import Limits, Measure
-
-Number = TypeVar("Number", int, float)
-
-
-def bisect(
-    passes: Callable[[Number], bool],
-    low: Number,
-    high: Number,
-    split: Callable[[Number, Number], Number | None],
-) -> Number | None:
-    """The highest value found to pass, or None if even `low` fails.
-
-    `split` gives the value to try between two others, or None once they are close enough.
-    """
-    if passes(high):
-        return high
-    best = None
-    while (middle := split(low, high)) is not None:
-        if passes(middle):
-            best = low = middle
-        else:
-            high = middle
-    if best is None and low < high and passes(low):
-        return low
-    return best
 
 
 class _StopError(Exception):
@@ -75,14 +49,16 @@ def binary_search(
                 on_progress(ledger.result(goal))
         return ledger.verdict(goal, load_pps) is Verdict.lower
 
-    def split(low: float, high: float) -> float | None:
-        if is_narrow(goal, low, high):
-            return None
-        # Close to the minimum, one trial there saves bisecting down to a DUT that is dead.
-        if high < 2 * low and low == min_load_pps and not passes(low):
-            return None
-        return (low + high) / 2
+    def bisect(low: float, high: float) -> None:
+        while not is_narrow(goal, low, high):
+            # Close to the minimum, one trial there saves bisecting down to a DUT that is dead.
+            if high < 2 * low and low == min_load_pps and not passes(low):
+                return
+            middle = (low + high) / 2
+            low, high = (middle, high) if passes(middle) else (low, middle)
+        passes(low)  # it may be the minimum, and not yet tried
 
     with suppress(_StopError):
-        bisect(passes, float(min_load_pps), float(max_load_pps), split)
+        if not passes(float(max_load_pps)):
+            bisect(float(min_load_pps), float(max_load_pps))
     return ledger.result(goal)

@@ -70,8 +70,8 @@ def compare(
 def _print_comparison(comparison: "Comparison") -> None:
     from nodrop.cli.printing import print_table, print_wrapped
     from nodrop_results.collect import gather
-    from nodrop_results.metrics import shorten
     from nodrop_results.report.comparison import count_verdicts
+    from nodrop_results.wording import shorten
 
     for (test, dut), rows in gather(comparison.rows, lambda row: (row.test, row.dut)).items():
         print_wrapped(f"{test.title}: {dut}")

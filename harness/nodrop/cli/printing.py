@@ -16,8 +16,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A heading that starts with > has its column set to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
-        justify = "right" if heading.startswith(">") else "left"
-        table.add_column(heading.removeprefix(">"), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        title = heading.removeprefix(">")
+        table.add_column(title, justify="left" if title == heading else "right", overflow="fold")
     for row in rows:
         table.add_row(*row)
     console = _console()

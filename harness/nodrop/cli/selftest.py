@@ -21,7 +21,9 @@ commands = typer.Typer()
 @commands.command(epilog=example("selftest", "selftest --only loss,delay --repeat 5"))
 def selftest(
     topology: Topology = "local",
-    only: Annotated[Text, option("NAMES", "Of 200kpps, 1Mpps, loss, delay, rfc2544.")] = None,
+    only: Annotated[
+        Text, option("NAMES", "Of 200kpps, 1Mpps, loss, delay, rfc2544, outage.")
+    ] = None,
     repeat: Annotated[Text, option("N", "Measure N times, and give the spread.")] = None,
     wait: Wait = None,
     out: Annotated[Path, option("DIR", "Default: nodrop-runs/selftest.")] = Path(

@@ -15,8 +15,12 @@ def parse_mac(value: object) -> str:
     return bytes.fromhex(re.sub(r"[:.-]", "", text)).hex(":")
 
 
+def mac_hex(mac: str) -> str:
+    return mac.replace(":", "")
+
+
 def mac_bytes(mac: str) -> bytes:
-    return bytes.fromhex(mac.replace(":", ""))
+    return bytes.fromhex(mac_hex(mac))
 
 
 def parse_pci(value: object) -> str:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from nodrop.errors import InputError, unknown_name
 
 Place = tuple[str | int, ...]
+
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class ErrorAt(InputError):
@@ -75,3 +77,10 @@ def first_error(error: ValidationError) -> ErrorAt:
         return ErrorAt("the list is empty", place)
     shown = repr(first["input"]) if isinstance(first["input"], str | int | float) else "this"
     return ErrorAt(first["msg"].replace("Input", shown, 1), place)
+
+
+def flag_error(error: ValidationError) -> InputError:
+    """For a model whose keys are flags."""
+    cause = first_error(error)
+    flag = str(cause.place[0]).replace("_", "-") if cause.place else "test"
+    return InputError(str(cause) if flag == "test" else f"--{flag}: {cause}")

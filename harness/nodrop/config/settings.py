@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from nodrop.config.model import ErrorAt, Model, first_error
+from nodrop.config.model import ErrorAt, Model, OneOrMore, flag_error
 from nodrop.config.profile import Profile
 from nodrop.config.sizes import FrameSize, default_size, frame_sizes
 from nodrop.config.units import LoadText, Ratio, Seconds, SpeedBps, parse_load, split_list
@@ -61,9 +61,7 @@ TrialSeconds = Annotated[Seconds, Field(ge=MIN_TRIAL_S)]
 class Settings(Model):
     test: Literal["ndrpdr", "mrr", "latency", "soak", "rfc2544", "reconf", "trial"]
     topology: Text = "local"
-    duts: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = Field(
-        [], alias="dut"
-    )
+    duts: Annotated[list[str], OneOrMore] = Field([], alias="dut")
     profile: Text = "ip4"
     frame_sizes: Annotated[list[FrameSize], BeforeValidator(_distinct)] | None = Field(
         None, alias="frame_size"
@@ -197,6 +195,4 @@ def parse_settings(given: Mapping[str, object]) -> Settings:
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
-        cause = first_error(error)
-        flag = str(cause.place[0]).replace("_", "-") if cause.place else "test"
-        raise InputError(str(cause) if flag == "test" else f"--{flag}: {cause}") from error
+        raise flag_error(error) from error

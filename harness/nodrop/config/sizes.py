@@ -8,6 +8,7 @@ from pydantic import BeforeValidator
 from nodrop.config.profile import Profile
 from nodrop.errors import InputError
 
+ETHERNET_BYTES = 14
 FCS_BYTES = 4
 TAG_BYTES = 8
 MIN_FRAME_SIZE = 64
@@ -38,9 +39,14 @@ def parse_frame_size(value: object) -> int | str:
 FrameSize = Annotated[int | str, BeforeValidator(parse_frame_size)]
 
 
+def link_bytes(profile: Profile) -> int:
+    """Ethernet and VLAN tags."""
+    return ETHERNET_BYTES + 4 * len(profile.vlan_tags)
+
+
 def header_bytes(profile: Profile) -> int:
-    """Ethernet, VLAN tags, IP and UDP."""
-    return 14 + 4 * len(profile.vlan_tags) + (20 if profile.protocol == "ip4" else 40) + 8
+    """Those, IP and UDP."""
+    return link_bytes(profile) + (20 if profile.protocol == "ip4" else 40) + 8
 
 
 def smallest_size(profile: Profile) -> int:

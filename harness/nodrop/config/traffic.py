@@ -7,12 +7,11 @@ from dpkt import ethernet, ip, ip6, udp
 
 from nodrop.config.addresses import mac_bytes
 from nodrop.config.profile import FIRST_OUTSIDE_PORT, Profile
-from nodrop.config.sizes import FCS_BYTES, TAG_BYTES, header_bytes
+from nodrop.config.sizes import ETHERNET_BYTES, FCS_BYTES, TAG_BYTES, header_bytes, link_bytes
 from nodrop.config.tunnel import TTL
 
 FILLER = b"\xa5"  # as in the generator's frames.h
 
-_ETHERNET_BYTES = 14
 _IP4_BYTES = 20
 _UDP_BYTES = 8
 _ETHER_TYPES = {"ip4": ethernet.ETH_TYPE_IP, "ip6": ethernet.ETH_TYPE_IP6}
@@ -104,7 +103,7 @@ class _Layout:
         self.tunnel = profile.tunnel if profile.tunnel and profile.tunnel.wraps(side) else None
         self.outside_ip = profile.outside_ip if side else None
         added_bytes = self.tunnel.added_bytes if self.tunnel else 0
-        self.link_bytes = _ETHERNET_BYTES + 4 * len(profile.vlan_tags)
+        self.link_bytes = link_bytes(profile)
         self.ip_offset = self.link_bytes + added_bytes
         self.udp_offset = header_bytes(profile) - _UDP_BYTES + added_bytes
 
@@ -165,7 +164,7 @@ class _Layout:
         """All that could vary. Of an address, that is the last four bytes."""
         address_bytes = 4 if self.profile.protocol == "ip4" else 16
         is_inner = self.tunnel and self.tunnel.carries_ethernet
-        mac_offset = self.ip_offset - _ETHERNET_BYTES if is_inner else 0
+        mac_offset = self.ip_offset - ETHERNET_BYTES if is_inner else 0
         ends_and_widths = {
             "dst_mac": (mac_offset + 6, 4),
             "src_mac": (mac_offset + 12, 4),

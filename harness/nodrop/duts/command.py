@@ -11,14 +11,13 @@ from typing import Annotated
 from pydantic import (
     AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
     ValidationError,
 )
 
-from nodrop.config.model import Model, first_error
+from nodrop.config.model import Model, OneOrMore, first_error
 from nodrop.config.profile import Profile
 from nodrop.config.units import MemoryMb, Seconds
 from nodrop.config.yamlfile import load_yaml
@@ -44,9 +43,7 @@ def _check_pattern(pattern: str) -> str:
 
 
 Script = Annotated[str, AfterValidator(check)]
-Paths = Annotated[
-    list[Path], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+Paths = Annotated[list[Path], OneOrMore]
 
 
 class Ready(Model):

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import TypeVar
 
+from nodrop.config.addresses import mac_hex
 from nodrop.config.profile import Profile
 from nodrop.duts.base import Dut, DutCounters, State
 from nodrop.duts.forwarder_modes import ForwarderOptions, describe_routes, plan_mode
@@ -14,10 +15,6 @@ from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program
 
 F = TypeVar("F", bound=ForwarderOptions)
-
-
-def _hex(mac: str) -> str:
-    return mac.replace(":", "")
 
 
 class Forwarder(Dut[F]):
@@ -45,9 +42,9 @@ class Forwarder(Dut[F]):
     def settings(self, next_hop_macs: tuple[str, str]) -> Message:
         """What nodrop-fwd's "configure" takes, beside the ports."""
         if patches := self._placement.patches:
-            rules = [vars(p) | {"dst_mac": p.dst_mac and _hex(p.dst_mac)} for p in patches]
+            rules = [vars(p) | {"dst_mac": p.dst_mac and mac_hex(p.dst_mac)} for p in patches]
             return {"mode": "steer", "patches": rules}
-        next_hops = list(map(_hex, next_hop_macs))
+        next_hops = list(map(mac_hex, next_hop_macs))
         return {"mode": self._mode.name, "next_hops": next_hops, **self._mode.settings}
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nodrop.config.profile import Profile
+from nodrop.config.sizes import ETHERNET_BYTES
 from nodrop.config.topology import Topology
 from nodrop.config.tunnel import Tunnel
 from nodrop.config.units import Count
@@ -20,7 +21,6 @@ from nodrop.errors import CannotRun, InputError, LabFault
 from nodrop.hosts.placement import Attachment, Placement
 from nodrop_results.run import Program
 
-_ETHERNET_HEADER_BYTES = 14
 _VXLAN = Tunnel(kind="vxlan")
 _SESSION_TIMEOUT_S = 120  # RFC 4787 section 4.3
 _BACKLOG = "/proc/sys/net/core/netdev_max_backlog"
@@ -94,7 +94,10 @@ class Linux(Dut[LinuxOptions]):
         self._namespace = self._placement.namespace
         self._names = [self._take(index, port) for index, port in enumerate(placement.ports)]
         self._next_hop_macs = next_hop_macs
-        self._set_up_router() if self.routes else self._set_up_bridge()
+        if self.routes:
+            self._set_up_router()
+        else:
+            self._set_up_bridge()
         rules = acl_rules(self.options.acl, self.profile, self.routes) if self.options.acl else ""
         rules += nat_rules(self.profile, self._names[1]) if self.options.nat else ""
         if rules:
@@ -113,7 +116,7 @@ class Linux(Dut[LinuxOptions]):
 
     def _take(self, index: int, port: Attachment) -> str:
         """The name of the interface that forwards for a port."""
-        needed = self._placement.frame_bytes - _ETHERNET_HEADER_BYTES
+        needed = self._placement.frame_bytes - ETHERNET_BYTES
         added = _VXLAN.added_bytes if self.options.vxlan and not port.faces_tester else 0
         mtu = port.config.mtu or max(1500, needed) + added
         name = port.address

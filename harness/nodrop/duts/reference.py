@@ -68,14 +68,20 @@ class Reference(Forwarder[ReferenceOptions]):
         return not self._outage and super().reset_drops_links
 
     def reset(self) -> None:
-        self._black_out(0) if self._outage else super().reset()
+        if self._outage:
+            self._black_out(0)
+        else:
+            super().reset()
 
     @property
     def reconfiguration(self) -> str | None:
         return self._outage or super().reconfiguration
 
     def reconfigure(self) -> None:
-        self._black_out(0) if self._outage else super().reconfigure()
+        if self._outage:
+            self._black_out(0)
+        else:
+            super().reconfigure()
 
     @property
     def _outage(self) -> str | None:

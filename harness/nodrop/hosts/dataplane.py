@@ -3,6 +3,7 @@
 from dataclasses import replace
 from importlib.metadata import version
 
+from nodrop.config.addresses import mac_hex
 from nodrop.errors import LabFault
 from nodrop.hosts.build import build_dataplane
 from nodrop.hosts.eal import device_name, eal_arguments
@@ -60,7 +61,7 @@ class DataPlane(Leashed):
             self._ports["ports"].append(
                 {
                     "name": device_name(index, port),
-                    "mac": port.mac.replace(":", ""),
+                    "mac": mac_hex(port.mac),
                     "rx_descriptors": rx,
                     "tx_descriptors": tx,
                     "shares_ring": port.shares_ring,

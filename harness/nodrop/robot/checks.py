@@ -7,26 +7,21 @@ from typing import Literal, NamedTuple
 
 from nodrop.config.units import Load
 from nodrop.errors import InputError
+from nodrop.procedures.limits import missed
 from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
 from nodrop.testbed.latency import PERCENTILES
 from nodrop_results import Result, Run, compare
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import (
-    LIMIT_NAMES,
-    TestKey,
-    format_load,
-    format_us,
-    median_sample,
-    rate_metric,
-    rate_sample,
-)
+from nodrop_results.metrics import LIMIT_NAMES, TestKey, median_sample, rate_metric, rate_sample
 from nodrop_results.run import BackToBack, Latency, Timing
 from nodrop_results.wording import (
     FIGURES,
     describe_figure,
+    format_load,
     format_pps,
     format_ratio,
     format_time,
+    format_us,
     rate_name,
 )
 
@@ -74,8 +69,7 @@ def loss_at_most(runs: Sequence[Run], most: float) -> Iterator[Finding]:
                 f"{result.name} lost {format_ratio(trial.loss_ratio)} of "
                 f"{format_pps(trial.offered_pps or 0)}, and may lose {format_ratio(most)}"
             )
-            missed = trial.ledger.missed_by_tester if trial.ledger else 0
-            if trial.lost - missed - trial.lost_in_catch_up > most * trial.sent:
+            if trial.lost - missed(trial) - trial.lost_in_catch_up > most * trial.sent:
                 yield Finding("failed", text)
             elif trial.loss_ratio > most:
                 yield Finding("inconclusive", f"{text}, but the loss may be the tester's own")

@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 from robot.libraries.BuiltIn import BuiltIn
 
 from nodrop import api
-from nodrop.config.model import Model, first_error
+from nodrop.config.model import Model, OneOrMore, flag_error
 from nodrop.config.profile import load_profile
 from nodrop.config.topology import load_topology
 from nodrop.config.units import Seconds
 from nodrop.duts import default_dut, parse_dut
 from nodrop.errors import CannotRun, InputError
 
-Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Texts = Annotated[list[str], OneOrMore]
 
 
 class Options(Model):
@@ -34,8 +34,7 @@ class Options(Model):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            cause = first_error(error)
-            raise InputError(f"--{str(cause.place[0]).replace('_', '-')}: {cause}") from error
+            raise flag_error(error) from error
 
     @classmethod
     def from_variables(cls) -> Self:

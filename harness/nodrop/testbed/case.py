@@ -6,14 +6,12 @@ from functools import cached_property
 from statistics import fmean
 
 from nodrop.config.profile import Profile
-from nodrop.config.sizes import FCS_BYTES, frame_sizes
+from nodrop.config.sizes import FCS_BYTES, frame_sizes, link_bytes
 from nodrop.config.topology import Topology
 from nodrop.duts import DutSpec
 from nodrop.errors import CannotRun
 from nodrop.testers import find_tester
 from nodrop_results import Result
-
-_ETHERNET_HEADER_BYTES = 14
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Case:
         driver = topology.path()[0].node.driver
         if not find_tester(driver).for_profile(self.profile).takes_one_port and topology.one_port:
             raise CannotRun(f"the {driver} tester needs two ports, and {topology.name!r} has one")
-        overhead_bytes = _ETHERNET_HEADER_BYTES + 4 * len(self.profile.vlan_tags) + FCS_BYTES
+        overhead_bytes = link_bytes(self.profile) + FCS_BYTES
         largest = max(self.wire_sizes)
         for hop in topology.path():
             for name in hop.ports:

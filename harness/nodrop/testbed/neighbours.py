@@ -9,13 +9,13 @@ from dpkt import arp, ethernet, icmp6, ip, ip6
 
 from nodrop.config.addresses import mac_bytes
 from nodrop.config.profile import Profile
+from nodrop.config.sizes import FCS_BYTES, MIN_FRAME_SIZE
 from nodrop.errors import LabFault
 from nodrop.testers.base import Tester
 
 Address = IPv4Address | IPv6Address
 
 _RETRY_S = 0.25
-_MIN_FRAME_BYTES = 60
 _BROADCAST = b"\xff" * 6
 _SOLICITED_NODES = IPv6Address("ff02::1:ff00:0")  # RFC 4291 section 2.7.1
 _HOP_LIMIT = 255  # RFC 4861 section 7.1
@@ -122,7 +122,7 @@ class Station:
         types = ether_type.to_bytes(2)
         for kind, tag in zip(kinds, reversed(self.profile.vlan_tags), strict=False):
             types = kind.to_bytes(2) + tag.to_bytes(2) + types
-        return (to_mac + self.mac + types + packet).ljust(_MIN_FRAME_BYTES, b"\0")
+        return (to_mac + self.mac + types + packet).ljust(MIN_FRAME_SIZE - FCS_BYTES, b"\0")
 
 
 def meet_neighbours(

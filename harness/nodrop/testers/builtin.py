@@ -16,7 +16,6 @@ CATCH_UP_FACTOR = 1.5
 # However long frames keep trickling in, the drain ends this much after its quiet time.
 _MAX_EXTRA_DRAIN_S = 10
 _MAX_BURST_STRETCH = 10
-_SHORTEST_FRAME_BYTES = 60
 
 
 class BuiltinTester(Tester):
@@ -83,8 +82,7 @@ class BuiltinTester(Tester):
         self._serve_until_done(duration_s + REPLY_TIMEOUT_S)
 
     def _send(self, port: int, frame: bytes) -> None:
-        padded = frame.ljust(_SHORTEST_FRAME_BYTES, b"\0")
-        self._generator.request("send", port=port, bytes=padded.hex())
+        self._generator.request("send", port=port, bytes=frame.hex())
 
     def _serve_until_done(self, timeout_s: float) -> Message:
         deadline = time.monotonic() + timeout_s

@@ -1,12 +1,12 @@
 """Service chains: the density matrix, and the comparison of interfaces."""
 
 from nodrop_results.collect import gather
-from nodrop_results.metrics import Metric, shorten
+from nodrop_results.metrics import Metric
 from nodrop_results.report.blocks import Cell, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.report.plots import format_cores
 from nodrop_results.run import Chains
-from nodrop_results.wording import format_pps
+from nodrop_results.wording import format_pps, shorten
 
 
 def section(groups: list[Group]) -> Section:

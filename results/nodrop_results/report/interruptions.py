@@ -1,10 +1,11 @@
 """How long a DUT lost frames after an overload, a reset or a change of its configuration."""
 
-from nodrop_results.metrics import format_bps, rfc_of
+from nodrop_results.metrics import rfc_of
 from nodrop_results.report.blocks import Cell, Section
 from nodrop_results.report.groups import Group
 from nodrop_results.report.sizes import frames_per_s, size_tables
 from nodrop_results.run import Result, Timing, layer1_bps
+from nodrop_results.wording import format_bps
 
 _COLUMNS = ["Load, fps", "Mean time, ms", "Resolution, ms", "Mean frames lost", "Trials"]
 

@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from nodrop_results.histogram import percentiles_us
-from nodrop_results.metrics import format_load
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Figure, Plotly, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.run import Latency
-from nodrop_results.wording import format_pps
+from nodrop_results.wording import format_load, format_pps
 
 _TABLE_PERCENTILES = (50, 90, 99, 99.9)
 _CURVE_PERCENTILES = [round(100 - 100 * 10 ** (-step / 8), 6) for step in range(49)]

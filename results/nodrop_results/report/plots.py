@@ -11,7 +11,7 @@ from nodrop_results.report.groups import Group
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#444444")
-BLUE, AMBER, GREEN, RED = _COLOURS[:4]
+BLUE, _, GREEN, RED = _COLOURS[:4]
 GREY = "#7b8594"
 
 

@@ -2,14 +2,14 @@
 
 import statistics
 
-from nodrop_results.metrics import LIMIT_NAMES, format_bps, format_us, rate_sample, rfc_of
+from nodrop_results.metrics import LIMIT_NAMES, rate_sample, rfc_of
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Figure, Note, Plotly, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.report.sizes import Sweep, frames_per_s, size_tables, size_title, sweeps
 from nodrop_results.run import BackToBack, LossPoint, Result, Timing, layer1_bps
-from nodrop_results.wording import format_ratio
+from nodrop_results.wording import format_bps, format_ratio, format_us
 
 
 def throughput(groups: list[Group]) -> Section:

@@ -1,10 +1,11 @@
 """Several DUTs in one table, a test at a time."""
 
 from nodrop_results.collect import gather
-from nodrop_results.metrics import Metric, Sample, shorten
+from nodrop_results.metrics import Metric, Sample
 from nodrop_results.report.blocks import Cell, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.report.plots import format_cores
+from nodrop_results.wording import shorten
 
 # Of all the percentiles and loads, the one that has a column.
 _LATENCIES = ("latency p50 at 50% of PDR", "latency at throughput")

@@ -3,19 +3,11 @@
 from collections.abc import Iterator
 
 from nodrop_results.collect import gather
-from nodrop_results.metrics import (
-    FIGURE_METRICS,
-    LIMIT_NAMES,
-    Limit,
-    Metric,
-    Sample,
-    format_bps,
-    rate_sample,
-)
+from nodrop_results.metrics import FIGURE_METRICS, LIMIT_NAMES, Limit, Metric, Sample, rate_sample
 from nodrop_results.report.blocks import Cell, Note, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.run import Rate, Soak, Throughput, layer1_bps
-from nodrop_results.wording import format_ratio, is_rfc2544_throughput
+from nodrop_results.wording import format_bps, format_ratio, is_rfc2544_throughput
 
 _COLUMNS = ["Test", "Metric", "Result", "Per direction", "Layer 1", "Limited by"]
 

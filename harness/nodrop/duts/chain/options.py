@@ -1,9 +1,10 @@
 """The description of a service chain: what follows `--dut chain:`."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from nodrop.config.model import ErrorAt
 from nodrop.config.units import Count, MemoryMb
@@ -39,7 +40,9 @@ class ChainOptions(Options):
         """`function=testpmd,function.mode=mac` is the DUT `testpmd:mode=mac`."""
         own: dict[str, object] = {}
         parts: dict[str, str] = {}
-        in_guest = given.get("guest", "no").lower() in ("yes", "true", "on", "1", "y", "t")
+        in_guest = False
+        with suppress(ValidationError):  # the field itself will say what is wrong
+            in_guest = TypeAdapter(bool).validate_python(given.get("guest", False))
         function = given.get("function", "testpmd" if in_guest else "forwarder")
         for key, value in sorted(({"function": function} | given).items()):
             part, dot, option = key.partition(".")
