@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import jumpavg
@@ -25,34 +26,35 @@ STEADY = {
     ),
     "two bands 10% apart": lambda rng, nights: noisy(rng, nights) * rng.choice([0.9, 1], nights),
 }
+SMALL_DROPS = ((0.009, 0.0005), (0.005, 0.002), (0.009, 0.002), (0.005, 0.01), (0.009, 0.01))
 
 
 def ours(values, history):
-    """Each new regression: how many nights were known when it was reported, and its place."""
+    """Each new regression: how many nights were known when it was reported, its place and size."""
     with tempfile.TemporaryDirectory() as folder:
         reported = Reported(Path(folder, "reported"))
     for nights in range(history + 1, len(values) + 1):
         series = analyse_series(KEY, RUNS[:nights], values[:nights], ["dut"] * nights, TOLERANCE)
-        yield from ((nights, change.index) for change in reported.note(series))
+        yield from ((nights, change.index, -change.relative) for change in reported.note(series))
 
 
 def theirs(values, history):
     """jumpavg has no memory, so it is given one: the places within 3 nights of an old alert."""
     known = []
     for nights in range(history + 1, len(values) + 1):
-        index = 0
+        index, level = 0, None
         for group in jumpavg.classify(values[:nights]):
             if group.comment == "regression" and all(abs(index - old) > 3 for old in known):
                 known.append(index)
-                yield nights, index
-            index += len(group.run_list)
+                yield nights, index, 1 - group.stats.avg / level
+            index, level = index + len(group.run_list), group.stats.avg
 
 
 def false_alarms(detector, make, seeds):
     """In 1,000 nights."""
     series = (make(np.random.default_rng(seed), HISTORY + JUDGED).tolist() for seed in seeds)
     count = sum(
-        nights > HISTORY for values in series for nights, _ in detector(values, HISTORY - 1)
+        nights > HISTORY for values in series for nights, *_ in detector(values, HISTORY - 1)
     )
     return 1000 * count / (len(seeds) * JUDGED)
 
@@ -63,8 +65,19 @@ def caught(detector, make, seeds, drop, history=HISTORY, within=4):
     for seed in seeds:
         values = make(np.random.default_rng([seed, 1]), history + within)
         values[history:] *= 1 - drop
-        hits += any(abs(index - history) <= 1 for _, index in detector(values.tolist(), history))
+        hits += any(abs(index - history) <= 1 for _, index, _ in detector(values.tolist(), history))
     return hits / len(seeds)
+
+
+def alerts_on_small_drop(detector, seeds, drop, noise):
+    """For each seed, the size that each alert gives."""
+    step = np.repeat([1e7, 1e7 * (1 - drop)], [HISTORY, JUDGED])
+    series = (np.random.default_rng(seed).normal(1, noise, len(step)) * step for seed in seeds)
+    return [[size for *_, size in detector(values.tolist(), HISTORY)] for values in series]
+
+
+def per_1000_nights(alerts):
+    return 1000 * sum(map(len, alerts)) / (len(alerts) * JUDGED)
 
 
 def main():
@@ -93,27 +106,25 @@ def main():
         note = verdict(our >= target) if target else ""
         print(f"  {name:40} ours {our:6.1%}  jumpavg {their:6.1%}  {note}", flush=True)
 
-    print(f"Seeds in which a drop under 1% alerts within {JUDGED} nights (target: none)")
-    for drop, noise in (
-        (0.009, 0.0005),
-        (0.005, 0.002),
-        (0.009, 0.002),
-        (0.005, 0.01),
-        (0.009, 0.01),
-    ):
-        shares = []
-        for detector, some in ((ours, seeds[::4]), (theirs, seeds[::40])):
-            series = (
-                np.random.default_rng(seed).normal(1, noise, HISTORY + JUDGED) for seed in some
-            )
-            step = np.repeat([1e7, 1e7 * (1 - drop)], [HISTORY, JUDGED])
-            shares.append(
-                np.mean([any(detector((each * step).tolist(), HISTORY)) for each in series])
-            )
-        name = f"{drop:.1%} at {noise:.2%} noise"
-        print(
-            f"  {name:40} ours {shares[0]:6.1%}  jumpavg {shares[1]:6.1%}  {verdict(not shares[0])}"
+    print(f"A drop under 1%, over {JUDGED} nights: seeds with an alert, alerts in 1,000 nights")
+    sizes = []
+    for drop, noise in SMALL_DROPS:
+        our, their = (
+            alerts_on_small_drop(detector, some, drop, noise)
+            for detector, some in ((ours, seeds), (theirs, seeds[::20]))
         )
+        sizes += chain(*our)
+        # Noise of 1% raises false alarms without any drop, so there the target is theirs.
+        target = 1 if noise >= 0.01 else 0
+        print(
+            f"  {f'{drop:.1%} at {noise:.2%} noise (target {target})':40} "
+            f"ours {np.mean(list(map(bool, our))):6.1%} {per_1000_nights(our):5.2f}  "
+            f"jumpavg {np.mean(list(map(bool, their))):6.1%} {per_1000_nights(their):5.2f}  "
+            f"{verdict(per_1000_nights(our) <= target)}",
+            flush=True,
+        )
+    least = min(sizes, default=1)
+    print(f"The least drop that those alerts measured: {least:.2%}  {verdict(least >= TOLERANCE)}")
 
 
 if __name__ == "__main__":

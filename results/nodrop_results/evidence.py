@@ -11,9 +11,9 @@ from nodrop_results.noise import MIN_DEVIATION, Logs, Scatter, without_spikes
 # Two bad nights in a row are still chance: at 2% of nights, that is once in 2,500.
 MIN_POINTS = 3
 # One test's chance of a false step. A night tries several, and bench/alerts.py counts the total.
-FALSE_STEP = 2.2e-4
+FALSE_STEP = 7e-4
 # The chance, for the shortest stretch, that a step which passes is below the least change.
-TOO_SMALL = 0.04
+TOO_SMALL = 0.017
 # Later nights mostly test the same points again, so the bar for that does not rise for ever.
 MOST_LOOKS = 30
 # Noise changes over the months, so a stretch is held against this many neighbours at most.
