@@ -23,8 +23,8 @@ define install_packages
 		apt-get install -y -qq --no-install-recommends $$missing >/dev/null; }
 endef
 
-.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp test-guest bench \
-	nightly schema clean
+.PHONY: run setup setup-dev packages test-packages test pytest lint test-trex test-vpp \
+	test-guest bench nightly schema clean
 .NOTPARALLEL:
 
 run: setup
@@ -50,18 +50,27 @@ test-packages:
 	touch $@ .venv/.installed
 
 test: lint
-	$(BIN)/pytest
+	@$(MAKE) --no-print-directory pytest
 
-lint: setup-dev
+# Files run side by side, and then each test that measures has the machine to itself.
+pytest:
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder \
+		-m 'not (measures or trex or vpp or guest)'
+	$(BIN)/pytest -m measures
+
+lint: setup-dev $(C_BUILD)/passed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/robocop check suites examples
+
+$(C_BUILD)/passed: $(C_FILES) $(wildcard dataplane/.clang-*) | test-packages
 	clang-format --dry-run --Werror $(C_FILES)
 	rm -rf $(C_BUILD)
 	CC=clang meson setup $(C_BUILD) dataplane -Db_lto=false -Dtests=true >/dev/null
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p $(C_BUILD)
+	touch $@
 
 test-trex: setup-dev
 	@[ -n "$(TREX_DIR)" ] || { echo "Usage: make test-trex TREX_DIR=/opt/trex/v3.08"; exit 2; }

@@ -1,13 +1,66 @@
 """What the tests of every folder share."""
 
+import fcntl
 import json
+import os
+import secrets
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import yaml
+
+from nodrop.cli import main
+from nodrop.hosts.machine import Machine
+from nodrop.hosts.placement import Placement
 
 ROOT = Path(__file__).parent
+# Linux shares a core out among sessions first, and each of our programs has its own.
+FIRST_IN_LINE = '{ echo -10 > /proc/self/autogroup; } 2> /dev/null; exec nice -n -10 "$@"'
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_lock():
+    """Tests run side by side, so each worker's `local` test bed is its own."""
+    lock = Machine.lock
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            Machine,
+            "lock",
+            lambda machine, name, *rest: lock(
+                machine, f"test{os.getpid()}" if name == "machine" else name, *rest
+            ),
+        )
+        yield
+
+
+@pytest.fixture(autouse=True)
+def priority(request, monkeypatch):
+    """A test that `measures` needs whole cores. Its programs come before others, given root."""
+    if request.node.get_closest_marker("measures"):
+        command = Placement.command
+        monkeypatch.setattr(
+            Placement,
+            "command",
+            lambda placement, argv: ["sh", "-c", FIRST_IN_LINE, "sh", *command(placement, argv)],
+        )
+
+
+@pytest.fixture(scope="session")
+def cached():
+    """A folder that outlasts the tests, held by one worker at a time. It may not exist yet."""
+
+    @contextmanager
+    def hold(name):
+        (ROOT / ".cache").mkdir(exist_ok=True)
+        with (ROOT / ".cache" / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield ROOT / ".cache" / name
+
+    return hold
 
 
 @pytest.fixture(scope="session")
@@ -29,14 +82,28 @@ def nodrop_program():
 
 
 @pytest.fixture
-def cli(nodrop_program, tmp_path):
-    """Runs `nodrop` in an empty folder, as a user would, and checks its exit status."""
+def cli(nodrop_program, tmp_path, monkeypatch, capfd):
+    """Runs `nodrop` in an empty folder, and checks its exit status, unless that is None.
 
-    def run(*arguments, status=0, **options):
-        options = {"cwd": tmp_path, "timeout": 300, **options}
+    It runs in this process, which saves its imports, unless it is given an environment.
+    """
+    monkeypatch.chdir(tmp_path)
+
+    def run_here(argv):
+        capfd.readouterr()
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.setattr(signal, "signal", lambda *_: None)
+            patch.setattr(sys, "argv", argv)
+            main()
+        return subprocess.CompletedProcess(argv, ended.value.code or 0, *capfd.readouterr())
+
+    def run(*arguments, status=0, env=None):
         argv = [nodrop_program, *map(str, arguments)]
-        done = subprocess.run(argv, capture_output=True, text=True, **options)
-        assert done.returncode == status, done.stdout + done.stderr
+        if env is None:
+            done = run_here(argv)
+        else:
+            done = subprocess.run(argv, capture_output=True, text=True, env=env, timeout=300)
+        assert status in (None, done.returncode), done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
 
@@ -47,3 +114,24 @@ def cli(nodrop_program, tmp_path):
 def cli_json(cli):
     """The same, with --json."""
     return lambda *arguments, **options: json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def write_topology(tmp_path):
+    """A tester and a SUT on memif, with a lock of their own, but for what is given."""
+
+    def write(tester=None, sut=None, **keys):
+        nodes = {}
+        for name, given in (("tester", tester or {}), ("sut", sut or {})):
+            ports = {
+                side: {"link": side, **given.get(side, {"virtual": "memif"})}
+                for side in ("west", "east")
+            }
+            rest = {key: value for key, value in given.items() if key not in ports}
+            nodes[name] = {"role": name, "lock": lock, "ports": ports, **rest}
+        path = tmp_path / "lab.yaml"
+        path.write_text(yaml.safe_dump({"nodes": nodes, **keys}, sort_keys=False))
+        return str(path)
+
+    lock = secrets.token_hex(4)
+    return write

@@ -28,12 +28,12 @@ def _run(*argv, **options):
 
 
 @pytest.fixture(scope="session")
-def sanitizer_build(pytestconfig):
+def sanitizer_build(cached):
     """The build folder. It is kept, so that the next run compiles only what has changed."""
-    folder = pytestconfig.cache.mkdir("sanitizer-build")
-    if not (folder / "build.ninja").exists():
-        _run("meson", "setup", folder, SOURCE, *_OPTIONS, env={**os.environ, "CC": "clang"})
-    _run("ninja", "-C", folder)
+    with cached("sanitizer-build") as folder:
+        if not (folder / "build.ninja").exists():
+            _run("meson", "setup", folder, SOURCE, *_OPTIONS, env={**os.environ, "CC": "clang"})
+        _run("ninja", "-C", folder)
     return folder
 
 

@@ -13,12 +13,12 @@ from nodrop.hosts.machine import Machine
 
 BUILD_TIMEOUT_S = 900
 
-# Prints each part's version, or else its Debian package.
+# Prints the version of each part that shapes the programs, and the package of any that is missing.
 _FIND_PARTS = """
 cc --version || echo missing build-essential
-meson --version || echo missing meson
-ninja --version || echo missing ninja-build
-pkg-config --version || echo missing pkg-config
+command -v meson > /dev/null || echo missing meson
+command -v ninja > /dev/null || echo missing ninja-build
+command -v pkg-config > /dev/null || echo missing pkg-config
 pkg-config --modversion libdpdk || echo missing dpdk libdpdk-dev
 pkg-config --modversion jansson || echo missing libjansson-dev
 """
@@ -43,7 +43,7 @@ class Build:
 
 
 def find_build_tools(machine: Machine) -> str:
-    """The versions of the compiler, DPDK and the rest. A missing one is a fault."""
+    """The versions of the compiler and the libraries. A missing part is a fault."""
     found = machine.host.run(["sh", "-c", _FIND_PARTS]).stdout
     missing = [line.split(" ", 1)[1] for line in found.splitlines() if line.startswith("missing ")]
     if missing:

@@ -18,19 +18,16 @@ from nodrop.procedures.batch import plan_batch
 from nodrop.testbed.lab import reserve
 from nodrop.testers.base import Step, TrialPlan
 
-ROOT = Path(__file__).parents[3]
 OVS_PACKAGES = ["openvswitch-common", "openvswitch-switch", "openvswitch-switch-dpdk"]
 
 
 @pytest.fixture(scope="session")
-def unpacked():
+def unpacked(cached):
     """Debian's packages in a folder: installing them would start a service, or change the boot."""
 
     def unpack(*packages):
-        folder = ROOT / ".cache" / packages[0]
-        if not folder.exists():
-            folder.parent.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+        with cached(packages[0]) as folder, tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            if not folder.exists():
                 subprocess.run(["apt-get", "download", "-qq", *packages], cwd=work, check=True)
                 for package in Path(work).glob("*.deb"):
                     subprocess.run(["dpkg", "-x", package, f"{work}/root"], check=True)

@@ -35,7 +35,7 @@ def test_refusals(flags, kind, message):
         nodrop.estimate_s("mrr", **flags)
 
 
-def test_another_package_adds_a_dut(cli, cli_json, tmp_path):
+def test_another_package_adds_a_dut(cli, cli_json, write_topology, tmp_path):
     info = tmp_path / "mine-1.0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n")
@@ -45,6 +45,7 @@ def test_another_package_adds_a_dut(cli, cli_json, tmp_path):
     (tmp_path / "mine.py").write_text(PLUGIN)
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     trial = ["measure", "trial", "--load", "5kpps", "--duration", "0.1s", "--quick"]
+    trial += ["--topology", write_topology()]
     (result,) = cli_json(*trial, "--dut", "mine", env=env)["results"]
     assert (result["name"], result["trials"][-1]["lost"]) == ("64b-1c-ethip4-mine-trial", 0)
     refusal = cli(*trial, "--dut", "broken", env=env, status=2).stderr

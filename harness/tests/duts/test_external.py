@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.measures
 def test_a_bridge_limited_by_tbf_gives_that_rate(rack, device):
     """tbf counts a frame without its FCS. Its bucket and queue hold 15 ms each, which add 1%."""
     rate_pps, frame_bytes = 10_000, 60

@@ -45,6 +45,7 @@ def test_the_ledger_has_the_kernels_reason(started, light):
     assert trial.ledger.dropped == {"no_route": west_east.sent}
 
 
+@pytest.mark.measures
 def test_overload_is_the_duts_loss_in_that_trial(started):
     """Its queue must not hold the tester back, to let the frames out a trial late."""
     with started("linux:acl=3k") as bed:

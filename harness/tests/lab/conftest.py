@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-import yaml
 
 from .sysfs import Sysfs
 
+# The data plane is built once for all the tests, in the usual cache.
+CACHE = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
 USER = "bench"
 PASSWORD = f"correct horse '{secrets.token_hex()}"
 
@@ -79,15 +80,13 @@ def sshd(tmp_path_factory):
         make_key(folder / name, kind)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         server = Sshd(folder, probe.getsockname()[1])
-    # The data plane is built once for all the tests, in the usual cache.
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     (folder / "config").write_text(
         f"""
         ListenAddress 127.0.0.1:{server.port}
         HostKey {folder}/host_ed25519
         HostKey {folder}/host_ecdsa
         AuthorizedKeysFile {folder}/key.pub
-        SetEnv XDG_CACHE_HOME={cache} PATH={folder}/bin:/usr/local/bin:/usr/bin:/bin
+        SetEnv XDG_CACHE_HOME={CACHE} PATH={folder}/bin:/usr/local/bin:/usr/bin:/bin
         PermitOpen 127.0.0.1:*
         PermitRootLogin yes
         PasswordAuthentication yes
@@ -134,6 +133,7 @@ class Client:
 def client(sshd, tmp_path, monkeypatch):
     (tmp_path / "home/.ssh").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", CACHE)
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     return Client(tmp_path / "home/.ssh", sshd)
 
@@ -218,24 +218,3 @@ def sysfs(tmp_path, monkeypatch):
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
     yield tree
     tree.close()
-
-
-@pytest.fixture
-def write_topology(tmp_path):
-    """A tester and a SUT on memif, with a lock of their own, but for what is given."""
-
-    def write(tester=None, sut=None, **keys):
-        nodes = {}
-        for name, given in (("tester", tester or {}), ("sut", sut or {})):
-            ports = {
-                side: {"link": side, **given.get(side, {"virtual": "memif"})}
-                for side in ("west", "east")
-            }
-            rest = {key: value for key, value in given.items() if key not in ports}
-            nodes[name] = {"role": name, "lock": lock, "ports": ports, **rest}
-        path = tmp_path / "lab.yaml"
-        path.write_text(yaml.safe_dump({"nodes": nodes, **keys}, sort_keys=False))
-        return str(path)
-
-    lock = secrets.token_hex(4)
-    return write

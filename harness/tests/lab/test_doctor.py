@@ -65,12 +65,12 @@ def test_each_warning_says_what_to_do(sysfs, doctor):
 
 def test_one_problem_does_not_hide_the_next(sysfs, doctor):
     sysfs.add_route("0.0.0.0/0", "lab-t0")
-    sysfs.add_tool("meson", "exit 127")
+    sysfs.add_tool("cc", "exit 127")
     sysfs.add_nic("99:00.0", driver="nvme", group="crowded")
     east = {"pci": "ffee:55:00.0"}
     found = doctor(sut_nic={"group": "crowded"}, east=east, memory="64GB", cores=[99])
     for key, advice in {
-        ("sut", "DPDK"): "sudo apt-get install meson",
+        ("sut", "DPDK"): "sudo apt-get install build-essential",
         ("tester.west", "port"): "carries a default route of this machine. Choose another port",
         ("sut.east", "port"): "has no device ffee:55:00.0. Take it from `lspci -D`",
         ("sut.west", "IOMMU"): "Unbind that, or move the NIC",

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import sys
 import threading
 from pathlib import Path
@@ -45,7 +46,7 @@ def test_the_main_job_with_a_jump_host_and_a_password(
     )
     logins = sshd.log.count("Accepted")
     flags = ["--quick", "--max-load", "100kpps", "--trials", "1", "--json", "--debug"]
-    done = cli("measure", "ndrpdr", "--topology", topology, *flags)
+    done = cli("measure", "ndrpdr", "--topology", topology, *flags, env=os.environ)
 
     run = json.loads(done.stdout)
     (result,) = run["results"]

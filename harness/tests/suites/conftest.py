@@ -1,6 +1,4 @@
 import io
-import signal
-import sys
 from textwrap import dedent
 
 import pytest
@@ -8,7 +6,6 @@ import yaml
 from robot.api import ExecutionResult
 from robot.run import run
 
-from nodrop.cli import main
 from nodrop.config.bundled import find_file
 
 
@@ -70,17 +67,11 @@ def case(robot):
 
 
 @pytest.fixture
-def run_suite(tmp_path, monkeypatch, capfd):
-    """`nodrop suite` in this process, which saves its imports. Returns all that it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
+def run_suite(cli):
+    """`nodrop suite`. Returns all that it printed."""
 
     def run_command(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["nodrop", "suite", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = "".join(capfd.readouterr())
-        assert status is None or ended.value.code == status, printed
-        return printed
+        done = cli("suite", *arguments, status=status)
+        return done.stdout + done.stderr
 
     return run_command

@@ -1,6 +1,5 @@
 """The real TRex client, in an environment of its own, and a stand-in server for it to drive."""
 
-import fcntl
 import json
 import shutil
 import subprocess
@@ -40,12 +39,9 @@ def _python_for_client():
 
 
 @pytest.fixture(scope="session")
-def client_python(pytestconfig):
-    folder = pytestconfig.rootpath / ".cache" / "trex-client"
-    folder.parent.mkdir(exist_ok=True)
-    python, stamp = folder / "bin" / "python", folder / "installed"
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+def client_python(cached):
+    with cached("trex-client") as folder:
+        python, stamp = folder / "bin" / "python", folder / "installed"
         if not (stamp.exists() and stamp.read_text().split() == CLIENT_PACKAGES):
             subprocess.run([_python_for_client(), "-m", "venv", "--clear", folder], check=True)
             subprocess.run([python, "-m", "pip", "install", "-q", *CLIENT_PACKAGES], check=True)

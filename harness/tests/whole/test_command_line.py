@@ -13,21 +13,6 @@ from nodrop import cli as nodrop_cli
 from nodrop_results.store import run_schema
 
 
-@pytest.fixture
-def main(monkeypatch, capsys, tmp_path):
-    """In this process, which spares each case the imports."""
-
-    def run(*arguments):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["nodrop", *arguments])
-        monkeypatch.setattr("signal.signal", lambda *_: None)
-        with pytest.raises(SystemExit) as ended:
-            nodrop_cli.main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -59,10 +44,10 @@ def main(monkeypatch, capsys, tmp_path):
         ("selftest --only dely", "did you mean 'delay'"),
     ],
 )
-def test_a_mistake_gets_one_line_and_status_2(main, tmp_path, arguments, cause):
-    status, out, err = main(*arguments.split())
-    assert (status, out) == (2, "")
-    (line,) = err.splitlines()
+def test_a_mistake_gets_one_line_and_status_2(cli, tmp_path, arguments, cause):
+    done = cli(*arguments.split(), status=2)
+    assert not done.stdout
+    (line,) = done.stderr.splitlines()
     assert cause in line
     assert not list(tmp_path.iterdir())
 
@@ -87,12 +72,11 @@ def test_json_is_the_stored_document_and_fits_the_published_schema(cli, tmp_path
         "measure rfc2544 --topology simulated --quick --frame-size 64",
     ],
 )
-def test_piped_output_is_plain_and_fits_80_columns(main, monkeypatch, arguments):
+def test_piped_output_is_plain_and_fits_80_columns(cli, monkeypatch, arguments):
     monkeypatch.setenv("COLUMNS", "80")
-    status, out, err = main(*arguments.split())
-    assert not status
-    assert "\x1b" not in out + err
-    assert max(map(len, out.splitlines())) <= 80
+    done = cli(*arguments.split())
+    assert "\x1b" not in done.stdout + done.stderr
+    assert max(map(len, done.stdout.splitlines())) <= 80
 
 
 def commands(command, *path):
@@ -101,9 +85,8 @@ def commands(command, *path):
 
 
 @pytest.mark.parametrize("path", list(commands(typer.main.get_command(nodrop_cli.app))), ids=str)
-def test_each_commands_help_has_an_example(main, path):
-    status, out, _ = main(*path, "--help")
-    assert not status
+def test_each_commands_help_has_an_example(cli, path):
+    out = cli(*path, "--help").stdout
     assert f"nodrop {' '.join(path)}" in out.partition("Example")[2]
 
 

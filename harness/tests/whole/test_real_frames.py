@@ -1,5 +1,6 @@
 """The instrument against the reference DUT, and what an interrupted run leaves behind."""
 
+import os
 import signal
 import subprocess
 import time
@@ -16,6 +17,7 @@ from nodrop_results import load_run
 ROOM = 4
 
 
+@pytest.mark.measures
 @pytest.mark.parametrize(
     ("check", "count"), [("200kpps", 2), ("loss", 1), ("delay", 2), ("rfc2544", 3), ("outage", 1)]
 )
@@ -69,8 +71,12 @@ def wait_until(condition, timeout_s=120):
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)]
 )
-def test_an_interrupted_trial_leaves_nothing(nodrop_program, tmp_path, monkeypatch, number, status):
+def test_an_interrupted_trial_leaves_nothing(
+    nodrop_program, write_topology, tmp_path, monkeypatch, number, status
+):
+    own = {"lock": f"cut{os.getpid()}"}
     argv = [nodrop_program, "measure", "trial", "--load", "100kpps", "--duration", "10min"]
+    argv += ["--topology", write_topology(own, own)]
     with monkeypatch.context() as patch:
         patch.setenv("NODROP_TEST_MARKER", str(tmp_path))
         harness = subprocess.Popen(
@@ -86,6 +92,7 @@ def test_an_interrupted_trial_leaves_nothing(nodrop_program, tmp_path, monkeypat
         try:
             assert any("warm-up" in line for line in harness.stderr)
             time.sleep(0.3)
+            assert own["lock"] in Path("/proc/net/unix").read_text()
             words = [word for argv in processes_of(marker).values() for word in argv]
         finally:
             harness.send_signal(number)
@@ -97,7 +104,7 @@ def test_an_interrupted_trial_leaves_nothing(nodrop_program, tmp_path, monkeypat
 
     wait_until(lambda: not processes_of(marker), 20)
     assert not any(Path(socket).parent.exists() for socket in sockets)
-    assert "nodrop-lock" not in Path("/proc/net/unix").read_text()
+    assert own["lock"] not in Path("/proc/net/unix").read_text()
     (folder,) = (tmp_path / "nodrop-runs").iterdir()
     assert load_run(folder).results[0].trials[-1].purpose == "warm-up"
 
@@ -125,6 +132,7 @@ def test_a_search_on_real_frames_resumes(tmp_path):
     assert any("Resumed" in warning for warning in result.warnings)
 
 
+@pytest.mark.measures
 @pytest.mark.parametrize(
     ("options", "warns"), [("buffer=20k", True), ("buffer=9,delay=0.2s", False)]
 )
