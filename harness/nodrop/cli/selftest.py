@@ -4,7 +4,6 @@ import json as json_module
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -53,6 +52,8 @@ def selftest(
 
 
 def _row(repeats: "list[Reading]") -> tuple[str, ...]:
+    from statistics import median
+
     from nodrop_results.wording import format_pps, format_ratio, format_time
 
     first = repeats[0]

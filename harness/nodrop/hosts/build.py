@@ -26,13 +26,16 @@ _BUILD = """
 set -e
 source=$1 target=$2
 shift 2
+exec 9> "$target.lock"
+flock 9
+[ ! -d "$target" ] || exit 0
 work=$(mktemp -d "$target.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 { meson setup "$work/build" "$source" "$@" && ninja -C "$work/build"; } > "$work/log" 2>&1 ||
     { cat "$work/log"; exit 1; }
 mkdir "$work/bin"
 mv "$work/build/nodrop-fwd" "$work/build/nodrop-gen" "$work/bin"
-mv -T "$work/bin" "$target" || test -d "$target"
+mv -T "$work/bin" "$target"
 """
 
 

@@ -2,7 +2,6 @@
 
 import getpass
 import json
-import os
 import sys
 import threading
 from pathlib import Path
@@ -35,6 +34,7 @@ def programs_of(sshd):
     return found
 
 
+@pytest.mark.measures
 def test_the_main_job_with_a_jump_host_and_a_password(
     cli, client, sshd, write_topology, monkeypatch, tmp_path, wait_until
 ):
@@ -46,7 +46,7 @@ def test_the_main_job_with_a_jump_host_and_a_password(
     )
     logins = sshd.log.count("Accepted")
     flags = ["--quick", "--max-load", "100kpps", "--trials", "1", "--json", "--debug"]
-    done = cli("measure", "ndrpdr", "--topology", topology, *flags, env=os.environ)
+    done = cli("measure", "ndrpdr", "--topology", topology, *flags)
 
     run = json.loads(done.stdout)
     (result,) = run["results"]
