@@ -12,8 +12,8 @@ def decode(encoded: str) -> list[tuple[int, int]]:
     """Each bucket's upper end and its count. hdrh's own iterator takes 20 ms for this."""
     histogram = HdrHistogram.decode(encoded)
     counts = np.ctypeslib.as_array(histogram.counts)
-    values = map(histogram.get_value_from_index, filled := np.flatnonzero(counts).tolist())
-    tops = map(histogram.get_highest_equivalent_value, values)
+    filled = np.flatnonzero(counts).tolist()
+    tops = (histogram.get_value_from_index(index + 1) - 1 for index in filled)
     return list(zip(tops, counts[filled].tolist(), strict=True))
 
 

@@ -40,6 +40,8 @@ class StatelessSession(Session):
         # An event that comes late would set a port to the state of the trial before.
         self.client.ctx.event_handler.disable()
         self._groups: dict[str, list[int]] = {}
+        self._final: dict[str, Any] | None = None
+        """The counters at the end of a trial. Groups are slow to read, so these serve again."""
 
     def _clear(self) -> None:
         for port in self.ports:
@@ -98,6 +100,9 @@ class StatelessSession(Session):
             streams = [_Stream(dict(fields)) for fields in sender["streams"]]
             self.client.add_streams(streams, [f"{self.ports[sender['side']]}.{slot}"])
         self._groups[slot] = groups
+        last, self._final, now = self._final, None, super().counters()
+        if last and not _change(last, now, "ipackets"):
+            return {**now, "groups": last["groups"]}
         return self.counters()
 
     def _start_ports(self, senders: list[dict[str, Any]], duration_s: float, at: float) -> None:
@@ -143,12 +148,16 @@ class StatelessSession(Session):
             checked(port.stop(profile_id=self._slot))
 
     def _missing(self, before: dict[str, Any]) -> int:
-        now = self.port_counters()
+        now = self.counters() if self._tagged else self.port_counters()
         gone = _change(before, now, "opackets") - _change(before, now, "ierrors")
         if not self._tagged:
             return gone - _change(before, now, "ipackets")
-        groups = self._group_counters(self._groups[self._slot]).values()
-        return int(gone - sum(sum(group["received"]) - group["duplicate"] for group in groups))
+        groups = [now["groups"][n] for n in self._groups[self._slot] if n in now["groups"]]
+        missing = int(gone - sum(sum(group["received"]) - group["duplicate"] for group in groups))
+        if missing <= 0:
+            self._final = now
+        return missing
 
     def _finish(self) -> dict[str, Any]:
-        return self.counters()
+        self._final = self._final or self.counters()
+        return self._final

@@ -108,6 +108,13 @@ def test_late_frames_offset_nothing(virtual):
     assert virtual.trial().late == 0
 
 
+def test_frames_that_come_between_trials_hide_no_stray_one(virtual):
+    assert virtual.trial(delay_s=2).lost == 5000
+    time.sleep(2)
+    trial = virtual.trial(stray=3)
+    assert (trial.lost, trial.late, trial.stray) == (0, 5000, 6)
+
+
 def test_a_counter_that_is_reset_voids_the_trial(either):
     either.trial(1e6)
     assert "ran backwards" in either.trial(resets_counters=True).void
