@@ -106,3 +106,14 @@ def test_steady_series_seldom_raise_an_alarm(low, share):
         changes = (each for nights in range(31, 81) for each in find_changes(values[:nights]))
         alarmed += any(change.relative < 0 for change in changes)
     assert alarmed <= 2
+
+
+def test_under_noise_a_drop_below_one_percent_seldom_raises_an_alarm():
+    """4,000 nights: the first 20 after the drop, when most such alarms come."""
+    alarmed = 0
+    for seed in range(200):
+        values = noisy([1e7] * 30 + [0.991e7] * 20, seed)
+        changes = [each for nights in range(33, 51) for each in find_changes(values[:nights])]
+        assert all(abs(change.relative) >= 0.01 for change in changes)
+        alarmed += any(change.relative < 0 for change in changes)
+    assert alarmed <= 10
