@@ -104,7 +104,8 @@ def test_an_interrupted_trial_leaves_nothing(
 
     wait_until(lambda: not processes_of(marker), 20)
     assert not any(Path(socket).parent.exists() for socket in sockets)
-    assert own["lock"] not in Path("/proc/net/unix").read_text()
+    # A process that is ending loses its environment a moment before its sockets.
+    wait_until(lambda: own["lock"] not in Path("/proc/net/unix").read_text(), 20)
     (folder,) = (tmp_path / "nodrop-runs").iterdir()
     assert load_run(folder).results[0].trials[-1].purpose == "warm-up"
 
