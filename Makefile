@@ -23,7 +23,7 @@ define install_packages
 		apt-get install -y -qq --no-install-recommends $$missing >/dev/null; }
 endef
 
-.PHONY: run setup setup-dev packages test-packages test pytest lint test-trex test-vpp \
+.PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp \
 	test-guest bench nightly schema clean
 .NOTPARALLEL:
 
@@ -49,11 +49,8 @@ test-packages:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.installed
 
-test: lint
-	@$(MAKE) --no-print-directory pytest
-
 # Files run side by side, and then each test that measures has the machine to itself.
-pytest:
+test: lint
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder \
 		-m 'not (measures or trex or vpp or guest)'
 	$(BIN)/pytest -m measures

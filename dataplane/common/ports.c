@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
 #define POOL_CACHE 512
+#define LINK_POLL_US 200
 
 static bool configure_port(struct port *port, json_t *config, unsigned queues,
                            unsigned max_frame_bytes, struct error *error)
@@ -136,6 +138,22 @@ void ports_stop(struct ports *ports)
         rte_eth_dev_close(ports->port[i].id);
     }
     ports->count = 0;
+}
+
+static bool is_unconnected_memif(uint16_t id)
+{
+    struct rte_eth_dev_info info;
+    struct rte_eth_link link;
+    return rte_eth_dev_info_get(id, &info) == 0 && strcmp(info.driver_name, "net_memif") == 0 &&
+           rte_eth_link_get_nowait(id, &link) == 0 && link.link_status == RTE_ETH_LINK_DOWN;
+}
+
+void ports_wait_for_memifs(const struct ports *ports, const atomic_bool *stopping)
+{
+    for (unsigned i = 0; i < ports->count; i++) {
+        while (is_unconnected_memif(ports->port[i].id) && !atomic_load(stopping))
+            usleep(LINK_POLL_US);
+    }
 }
 
 /* Drivers have no common name for this counter. */

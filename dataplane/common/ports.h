@@ -1,6 +1,8 @@
 /* DPDK ports, PCI or virtual, with a queue pair for each worker. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include <rte_ether.h>
 #include <rte_mempool.h>
 
@@ -35,6 +37,12 @@ bool unpack_frame_sizes(json_t *request, unsigned *max_frame_bytes, unsigned *bu
 bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned spare_buffers,
                  struct error *error);
 void ports_stop(struct ports *ports);
+
+/*
+ * Returns once every memif port is connected, or `stopping` is set. DPDK's driver finds its ring
+ * before it checks the connection, so a poll that the handshake interrupts can crash.
+ */
+void ports_wait_for_memifs(const struct ports *ports, const atomic_bool *stopping);
 
 /* For each port: its driver, MAC, link state and the device's own counters. */
 json_t *ports_status(const struct ports *ports);

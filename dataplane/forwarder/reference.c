@@ -97,6 +97,7 @@ int reference_run(void *argument)
     struct rte_mbuf *frames[BURST];
     uint8_t verdicts[BURST];
 
+    ports_wait_for_memifs(&forwarder->ports, &forwarder->stopping);
     while (!atomic_load_explicit(&forwarder->stopping, memory_order_relaxed)) {
         for (unsigned port = 0; port < forwarder->ports.count; port++) {
             /* Out before in: frames that a stall held back must not take up the buffer. */

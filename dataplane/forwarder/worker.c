@@ -83,6 +83,7 @@ int worker_run(void *argument)
     struct forwarder *forwarder = worker->forwarder;
     struct rte_mbuf *frames[BURST];
     uint8_t verdicts[BURST];
+    ports_wait_for_memifs(&forwarder->ports, &forwarder->stopping);
     uint64_t then = rte_rdtsc();
     uint64_t last_busy = then;
     uint64_t readings = UINT64_MAX;
