@@ -93,7 +93,8 @@ class Report:
     def _refused(self) -> list[int]:
         """What TRex drops for a full ring was offered only if that ring is the DUT's."""
         left = [self._left(direction) for direction in self.directions]
-        if not self.shares_ring:
+        # A port counter that ran backwards must reach the judge, and not pass for refused frames.
+        if not self.shares_ring or min(left) < 0:
             return [0] * len(left)
         if self.tagged:
             made = [sum(group["sent"] for group in self._of(d)) for d in self.directions]

@@ -202,8 +202,8 @@ class Server:
         for (_, name), flows in self.started.items():
             for flow in flows:
                 flow.is_past |= name != profile_id
-        if faults.resets_counters and port_id == 0:
-            self.flows.clear()
+        if faults.resets_counters and port_id == 1:  # once it cannot be a false start
+            self.flows = list(self.started[0, profile_id])
         flows = self.started[port_id, profile_id] = []
         for stream, rate, is_timed in zip(streams, rates, timed, strict=True):
             pps = rate * (1 if is_timed else factor)

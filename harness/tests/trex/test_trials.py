@@ -115,9 +115,10 @@ def test_frames_that_come_between_trials_hide_no_stray_one(virtual):
     assert (trial.lost, trial.late, trial.stray) == (0, 5000, 6)
 
 
-def test_a_counter_that_is_reset_voids_the_trial(either):
+@pytest.mark.parametrize("stall_s", [0, 0.03])
+def test_a_counter_that_is_reset_voids_the_trial(either, stall_s):
     either.trial(1e6)
-    assert "ran backwards" in either.trial(resets_counters=True).void
+    assert "ran backwards" in either.trial(resets_counters=True, start_stall_s=stall_s).void
     assert either.trial().void is None
 
 
