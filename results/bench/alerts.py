@@ -114,13 +114,11 @@ def main():
             for detector, some in ((ours, seeds), (theirs, seeds[::20]))
         )
         sizes += chain(*our)
-        # Noise of 1% raises false alarms without any drop, so there the target is theirs.
-        target = 1 if noise >= 0.01 else 0
         print(
-            f"  {f'{drop:.1%} at {noise:.2%} noise (target {target})':40} "
+            f"  {f'{drop:.1%} at {noise:.2%} noise (target 0)':40} "
             f"ours {np.mean(list(map(bool, our))):6.1%} {per_1000_nights(our):5.2f}  "
             f"jumpavg {np.mean(list(map(bool, their))):6.1%} {per_1000_nights(their):5.2f}  "
-            f"{verdict(per_1000_nights(our) <= target)}",
+            f"{verdict(not any(our))}",
             flush=True,
         )
     least = min(sizes, default=1)
