@@ -7,6 +7,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,6 +75,18 @@ def shared_file():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    def wait(condition, timeout_s=30):
+        deadline = time.monotonic() + timeout_s
+        while not (outcome := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.02)
+        return outcome
+
+    return wait
 
 
 @pytest.fixture(scope="session")

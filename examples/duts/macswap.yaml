@@ -4,7 +4,7 @@ start: >-
   stdbuf -oL dpdk-testpmd {{ eal }} -- --forward-mode=macswap
   --nb-cores={{ cores }} --rxq={{ cores }} --txq={{ cores }} --rxd=2048 --txd=2048
   --total-num-mbufs={{ 8192 * (cores + 1) }}
-  --disable-link-check --no-lsc-interrupt --no-mlockall
+  --no-lsc-interrupt --no-mlockall
 memory: 512MB
 ready:
-  log: ^Press enter to exit
+  log: ^Checking link statuses

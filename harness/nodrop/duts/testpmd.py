@@ -42,13 +42,13 @@ class Testpmd(ProcessDut[TestpmdOptions]):
         argv += [f"--rxd={buffers.rx_descriptors}", f"--txd={buffers.tx_descriptors}"]
         argv += [f"--total-num-mbufs={buffers.count}"]
         argv += [f"--mbuf-size={buffers.data_bytes + _HEADROOM_BYTES}"]
-        # The tester's end of a link comes up only after we are ready.
-        argv += ["--disable-link-check", "--no-lsc-interrupt", "--no-flush-rx", "--no-mlockall"]
+        argv += ["--no-lsc-interrupt", "--no-flush-rx", "--no-mlockall"]
         on_nic = any(port.kind == "pci" for port in placement.ports)
         if on_nic and placement.frame_bytes > STANDARD_FRAME_BYTES:
             argv += [f"--max-pkt-len={placement.frame_bytes + FCS_BYTES}"]
         for number, mac in zip(port_numbers(placement), self.next_hop_macs, strict=True):
             argv += [f"--eth-peer={number},{mac}"]
         process = self.spawn("testpmd", argv + self.options.args)
-        process.wait_for_log("^Press enter to exit", READY_TIMEOUT_S)
+        # It then waits for the tester's end of the links. Polling memif before that can crash.
+        process.wait_for_log("^(Checking link statuses|Press enter to exit)", READY_TIMEOUT_S)
         return Program(name="testpmd", version=self.watch_telemetry(forwards_all=True) or "")

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -84,6 +85,30 @@ def started():
             lab.start(batch.cases[0], batch.settings.share_cores) as bed,
         ):
             yield bed
+
+    return start
+
+
+@pytest.fixture
+def unconnected(write_topology):
+    """A DUT on memif that no tester has met. DPDK's driver can crash if it is polled by then."""
+
+    @contextmanager
+    def start(name):
+        settings = {"test": "mrr", "topology": write_topology(), "dut": name}
+        batch = plan_batch(parse_settings(settings))
+        (case,) = batch.cases
+        dut = case.dut.make(case.profile)
+        with (
+            reserve(batch.topology) as lab,
+            lab.place(case, lab.plan_cores(case, False)) as (_, sut),
+        ):
+            try:
+                dut.start(sut, tuple(port.peer_mac for port in sut.ports))
+                time.sleep(0.5)
+                yield dut, sut
+            finally:
+                dut.stop()
 
     return start
 

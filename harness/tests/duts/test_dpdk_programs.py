@@ -18,6 +18,12 @@ def test_testpmd(forwards, dut, topology, size):
     assert program.version.startswith("DPDK 2")
 
 
+def test_testpmd_does_not_poll_memif_before_it_connects(unconnected):
+    with unconnected("testpmd") as (dut, _):
+        (process,) = dut._processes
+        assert process.log.endswith("Checking link statuses...\n")
+
+
 @pytest.mark.parametrize(
     ("dut", "profile", "function"),
     [("l3fwd:lookup=fib", "ip4-scale20k", "ip4scale20k"), ("l3fwd", "ip6", "ip6base")],

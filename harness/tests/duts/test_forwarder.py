@@ -1,17 +1,16 @@
 """The forwarder's scales and workers, through the harness. Its frames are in dataplane/tests."""
 
 import re
-import time
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from nodrop.config.bundled import find_file
-from nodrop.config.settings import parse_settings
-from nodrop.procedures.batch import plan_batch
+from nodrop.errors import LabFault
+from nodrop.hosts.build import find_build_tools
 from nodrop.testbed.bed import Action
-from nodrop.testbed.lab import reserve
 from nodrop.testers.base import Step, TrialPlan
 
 
@@ -42,22 +41,28 @@ def test_two_workers_of_a_bridge_learn_every_mac(started):
     assert trial.cycles_per_frame > 0 and 0 < trial.busy_share <= 1
 
 
-def test_memif_ports_are_not_polled_before_they_connect(write_topology):
-    """DPDK's driver can crash in a poll that the handshake interrupts. A poller never sleeps."""
-    batch = plan_batch(parse_settings({"test": "mrr", "topology": write_topology()}))
-    (case,) = batch.cases
-    dut = case.dut.make(case.profile)
-    with reserve(batch.topology) as lab, lab.place(case, lab.plan_cores(case, False)) as (_, sut):
-        try:
-            dut.start(sut, tuple(port.peer_mac for port in sut.ports))
-            time.sleep(0.5)
-            (process,) = (p for p in Path("/proc").glob("[0-9]*") if runs_in(p, sut.scratch))
-            statuses = "".join(task.read_text() for task in process.glob("task/*/status"))
-        finally:
-            dut.stop()
+def test_memif_ports_are_not_polled_before_they_connect(unconnected):
+    """A poller never sleeps."""
+    with unconnected("forwarder") as (_, sut):
+        (process,) = (p for p in Path("/proc").glob("[0-9]*") if runs_in(p, sut.scratch))
+        statuses = "".join(task.read_text() for task in process.glob("task/*/status"))
     assert max(map(int, re.findall(r"\nvoluntary_ctxt_switches:\s*(\d+)", statuses))) > 30
 
 
 def runs_in(process, scratch):
     with suppress(OSError):
         return f"socket={scratch}/" in (process / "cmdline").read_text()
+
+
+@pytest.mark.parametrize(
+    ("absent", "packages"),
+    [("meson", "meson"), ("cc ninja", "build-essential ninja-build")],
+)
+def test_a_missing_build_tool_gives_the_install_command(
+    machine, tmp_path, monkeypatch, absent, packages
+):
+    for tool in {"sh", "cc", "meson", "ninja", "pkg-config"} - set(absent.split()):
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(LabFault, match=f"run: sudo apt-get install {packages}$"):
+        find_build_tools(machine)

@@ -5,7 +5,6 @@ import secrets
 import socket
 import subprocess
 import threading
-import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,14 +19,6 @@ USER = "bench"
 PASSWORD = f"correct horse '{secrets.token_hex()}"
 
 
-def wait_until(condition, timeout_s=30):
-    deadline = time.monotonic() + timeout_s
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return outcome
-
-
 def make_key(path, kind="ed25519", passphrase=""):
     subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-f", path], check=True)
     return path
@@ -35,11 +26,6 @@ def make_key(path, kind="ed25519", passphrase=""):
 
 def public_key(path):
     return " ".join(Path(f"{path}.pub").read_text().split()[:2])
-
-
-@pytest.fixture(name="wait_until", scope="session")
-def wait_until_fixture():
-    return wait_until
 
 
 @dataclass
@@ -73,7 +59,7 @@ def write_accounts(folder):
 
 
 @pytest.fixture(scope="session")
-def sshd(tmp_path_factory):
+def sshd(tmp_path_factory, wait_until):
     folder = tmp_path_factory.mktemp("sshd")
     (folder / "home").mkdir()
     for name, kind in [("host_ed25519", "ed25519"), ("host_ecdsa", "ecdsa"), ("key", "ed25519")]:

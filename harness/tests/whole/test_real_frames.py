@@ -61,18 +61,11 @@ def processes_of(marker):
     return found
 
 
-def wait_until(condition, timeout_s=120):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)]
 )
 def test_an_interrupted_trial_leaves_nothing(
-    nodrop_program, write_topology, tmp_path, monkeypatch, number, status
+    nodrop_program, write_topology, tmp_path, monkeypatch, wait_until, number, status
 ):
     own = {"lock": f"cut{os.getpid()}"}
     argv = [nodrop_program, "measure", "trial", "--load", "100kpps", "--duration", "10min"]
