@@ -62,7 +62,8 @@ lint: setup-dev $(C_BUILD)/passed
 	$(BIN)/lint-imports
 	$(BIN)/robocop check suites examples
 
-$(C_BUILD)/passed: $(C_FILES) $(wildcard dataplane/.clang-*) | test-packages
+$(C_BUILD)/passed: $(C_FILES) $(wildcard dataplane/.clang-* dataplane/meson* dataplane/*/meson.build) \
+		| test-packages
 	clang-format --dry-run --Werror $(C_FILES)
 	rm -rf $(C_BUILD)
 	CC=clang meson setup $(C_BUILD) dataplane -Db_lto=false -Dtests=true >/dev/null

@@ -7,8 +7,6 @@
 #include "forwarder/routes.h"
 
 #define ADDRESS_BYTES 4
-/* Entries of two bytes keep the table in the cache, but can number only so many groups. */
-#define MAX_SHORT_GROUPS 32767
 
 struct router {
     struct next_hops hops;

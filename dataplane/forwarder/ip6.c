@@ -15,7 +15,6 @@
 #define ADDRESS_BYTES 16
 #define MAX_PREFIXES 65536
 #define SPARE_GROUPS 1024
-#define MAX_SHORT_GROUPS 32767
 
 /* DPDK 24.11 gave addresses a type of their own, with the same bytes: they go to it as void *. */
 struct address {

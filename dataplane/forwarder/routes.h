@@ -6,6 +6,8 @@
 #define MAX_ROUTES (1 << 23)
 /* Room for those that are added while traffic runs. */
 #define SPARE_ROUTES 131072
+/* Entries of two bytes keep a table in the cache, but can number only so many groups. */
+#define MAX_SHORT_GROUPS 32767
 
 /* Neighbouring routes get different entries, or rte_fib would merge them into one. */
 #define ENTRIES_PER_VERDICT 2

@@ -23,7 +23,7 @@ static json_t *configure(void *argument, json_t *request, struct error *error)
                 return NULL;
         }
     }
-    return program_status(wires_status(&generator->wires));
+    return status(generator, request, error);
 }
 
 static json_t *load(void *generator, json_t *request, struct error *error)

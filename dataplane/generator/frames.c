@@ -151,8 +151,7 @@ static inline uint64_t scramble(uint64_t value)
     return value ^ value >> 31;
 }
 
-/* Each frame draws a fraction of 1. Its digits, in the base of the fields' counts, are the steps.
- */
+/* Each frame draws a fraction of 1. Its digits, in the fields' counts as bases, are the steps. */
 static void random_steps(struct field field, struct cursor cursor, uint32_t *steps, unsigned count)
 {
     const uint64_t increment = 0x9e3779b97f4a7c15;

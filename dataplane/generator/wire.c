@@ -48,7 +48,7 @@ bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct e
 
 bool wires_reconnect(struct wires *wires, struct error *error)
 {
-    for (unsigned i = 0; wires->are_memifs && i < wires->count; i++) {
+    for (unsigned i = 0; i < wires->count; i++) {
         if (!memif_is_connected(&wires->memifs[i]) && !memif_connect(&wires->memifs[i], error))
             return false;
     }

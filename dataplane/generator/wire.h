@@ -26,6 +26,7 @@ struct wire {
 
 /* Starts the request's "memifs" if it has any, and else its "ports". */
 bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct error *error);
+/* For memifs only. */
 bool wires_reconnect(struct wires *wires, struct error *error);
 json_t *wires_status(const struct wires *wires);
 bool wire_open(struct wire *wire, struct wires *wires, unsigned port, unsigned queue,

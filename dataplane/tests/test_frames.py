@@ -152,5 +152,5 @@ def test_every_frame_returns_on_a_real_link(sanitized, tmp_path, flags):
     (result,) = run.results
     assert result.fault is None, result.fault.message
     trial = result.trials[-1]
-    assert (result.fault, trial.void, trial.lost, trial.stray) == (None, None, 0, 0)
+    assert (trial.void, trial.lost, trial.stray) == (None, 0, 0)
     assert all(latency.count > 0 for latency in result.latency) and len(result.latency) == 2

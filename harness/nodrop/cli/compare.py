@@ -40,6 +40,7 @@ def compare(
     status: 1 if a test is worse, and 3 if faults of the lab left nothing to compare.
     """
     import nodrop_results
+    from nodrop.config.units import split_list
     from nodrop_results.report.comparison import comparison_records, write_comparison
 
     skipped = Skipped()
@@ -47,7 +48,7 @@ def compare(
         nodrop_results.load_runs([baseline], skipped),
         nodrop_results.load_runs([candidate], skipped) if candidate else None,
         parse_tolerance(tolerance),
-        [name for names in metric or () for name in names.lower().replace(",", " ").split()],
+        [str(name).lower() for name in split_list(metric or [])],
     )
     if output:
         write_comparison(comparison, output, skipped)

@@ -100,8 +100,8 @@ class StatelessSession(Session):
             streams = [_Stream(dict(fields)) for fields in sender["streams"]]
             self.client.add_streams(streams, [f"{self.ports[sender['side']]}.{slot}"])
         self._groups[slot] = groups
-        last, self._final, now = self._final, None, super().counters()
-        if last and not _change(last, now, "ipackets"):
+        last, self._final = self._final, None
+        if last and not _change(last, now := super().counters(), "ipackets"):
             return {**now, "groups": last["groups"]}
         return self.counters()
 
