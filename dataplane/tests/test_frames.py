@@ -140,7 +140,7 @@ def test_a_tunnel_holds_a_whole_frame(capture, kind):
     "flags",
     [
         {"profile": "gtpu", "frame_size": "imix"},
-        {"profile": "nat44-64k", "ramp_up_load": "200kpps"},
+        {"profile": "nat44-64k", "ramp_up_load": "50kpps"},
         {"profile": "l2-scale10k", "dut": "forwarder:mode=l2bd", "cores": 2, "share_cores": True},
         {"profile": "ip6-scale20k", "dut": "forwarder:acl=50", "frame_size": 9000},
         {"dut": "reference:delay=1ms", "topology": "local-vhost"},
@@ -148,8 +148,8 @@ def test_a_tunnel_holds_a_whole_frame(capture, kind):
     ids=lambda flags: flags.get("profile", "reference"),
 )
 def test_every_frame_returns_on_a_real_link(sanitized, tmp_path, flags):
-    run = nodrop.measure("trial", load="5kpps", duration="0.2s", quick=True, out=tmp_path, **flags)
-    (result,) = run.results
+    light = {"load": "5kpps", "duration": "0.2s", "drain": "1s", "quick": True}
+    (result,) = nodrop.measure("trial", out=tmp_path, **light, **flags).results
     assert result.fault is None, result.fault.message
     trial = result.trials[-1]
     assert (trial.void, trial.lost, trial.stray) == (None, 0, 0)

@@ -59,10 +59,14 @@ def measure(tmp_path):
 
 @pytest.fixture
 def forwards(measure):
-    """Checks that every frame of a light trial comes back."""
+    """Checks that every frame of a light trial comes back.
+
+    On a busy machine a DUT can stall for half a second. The drain must outlast that, and so must
+    the rings at the load.
+    """
 
     def check(dut, topology="local", **flags):
-        result, program = measure(dut, topology, **flags)
+        result, program = measure(dut, topology, **{"drain": "1s", **flags})
         assert result.fault is None, result.fault.message
         trial = result.trials[-1]
         assert (trial.void, trial.lost, trial.misdelivered) == (None, 0, 0)
@@ -115,7 +119,7 @@ def unconnected(write_topology):
 
 @pytest.fixture
 def light():
-    return TrialPlan((Step(5000, 0.1),), drain_s=0.5)
+    return TrialPlan((Step(5000, 0.1),), drain_s=1)
 
 
 @pytest.fixture

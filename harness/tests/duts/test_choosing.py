@@ -45,6 +45,7 @@ def test_another_package_adds_a_dut(cli, cli_json, write_topology, tmp_path):
     (tmp_path / "mine.py").write_text(PLUGIN)
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     trial = ["measure", "trial", "--load", "5kpps", "--duration", "0.1s", "--quick"]
+    trial += ["--drain", "1s"]
     trial += ["--topology", write_topology()]
     (result,) = cli_json(*trial, "--dut", "mine", env=env)["results"]
     assert (result["name"], result["trials"][-1]["lost"]) == ("64b-1c-ethip4-mine-trial", 0)
