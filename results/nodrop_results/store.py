@@ -81,8 +81,8 @@ class RunWriter:
         self.folder = folder
         self.run = run
         journal = folder / JOURNAL
-        journal.touch()
-        os.truncate(journal, len(_whole_lines(journal)))
+        if journal.exists():
+            os.truncate(journal, len(_whole_lines(journal)))
 
     @classmethod
     def create(cls, parent: Path, test: str, run: Run) -> "RunWriter":
@@ -93,6 +93,8 @@ class RunWriter:
         writer = cls(folder, run)
         writer.save()
         writer._write(folder / SCHEMA, "w", run_schema())
+        # Last, because a journal without its document reads as a damaged run.
+        (folder / JOURNAL).touch()
         return writer
 
     def save(self) -> None:
