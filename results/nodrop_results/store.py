@@ -9,6 +9,7 @@ import os
 import secrets
 from datetime import UTC, datetime
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -87,7 +88,8 @@ class RunWriter:
     @classmethod
     def create(cls, parent: Path, test: str, run: Run) -> "RunWriter":
         run.started = datetime.now(UTC)
-        run.id = f"{run.started:%Y%m%d-%H%M%S}-{test}-{secrets.token_hex(2)}"
+        names = (f"{run.started:%Y%m%d-%H%M%S}-{test}-{secrets.token_hex(2)}" for _ in count())
+        run.id = next(name for name in names if not (parent / name).exists())
         folder = parent / run.id
         folder.mkdir(parents=True)
         writer = cls(folder, run)

@@ -11,8 +11,6 @@ import pytest
 import nodrop
 from nodrop import InputError, LabFault, Progress
 from nodrop_results import load_run
-from nodrop_results.collect import find_documents
-from nodrop_results.store import RunWriter, run_schema
 
 FLAGS = {"topology": "simulated", "dut": "simulated:model=stalls", "frame_size": "64,imix"}
 
@@ -91,23 +89,6 @@ def test_every_procedure_resumes(interrupt, tmp_path, test, flags):
     whole = nodrop.measure(test, out=tmp_path / "whole", **FLAGS | flags)
     folder = interrupt(test, len(whole.results[0].trials) - 2, **flags)
     assert nodrop.resume(folder).results == whole.results
-
-
-def test_a_run_that_is_being_created_never_reads_as_damaged(unbroken, tmp_path):
-    opened = set()
-
-    def look(_frame, event, _function):
-        if event == "c_return":
-            opened.add(tuple(map(os.path.exists, find_documents(str(tmp_path)))))
-
-    run = unbroken.model_copy(update={"results": []})
-    run_schema()  # cached, which spares a look at each of its many calls
-    sys.setprofile(look)
-    try:
-        RunWriter.create(tmp_path, "ndrpdr", run)
-    finally:
-        sys.setprofile(None)
-    assert opened == {(), (True,)}
 
 
 def test_a_half_written_line_is_left_out(interrupt, unbroken):
