@@ -19,9 +19,9 @@ def profile(tmp_path):
 
 
 def test_a_ramp_up_is_verified_and_then_both_directions_pass(forwards):
-    result, _ = forwards("forwarder", profile="nat44-64k", ramp_up_load="50kpps")
-    assert (result.trials[0].purpose, result.trials[0].sessions) == ("ramp-up", 64_512)
-    assert (result.sessions.count, result.sessions.ramp_ups) == (64_512, 1)
+    result, _ = forwards("forwarder", profile="nat44-258k", ramp_up_load="50kpps")
+    assert (result.trials[0].purpose, result.trials[0].sessions) == ("ramp-up", 258_048)
+    assert (result.sessions.count, result.sessions.ramp_ups) == (258_048, 1)
 
 
 def test_a_table_that_stays_short_is_a_fault(measure, profile):
