@@ -45,10 +45,14 @@ def ovs(unpacked):
 
 @pytest.fixture
 def measure(tmp_path):
-    """A short, light trial unless the flags say otherwise. Returns the result and the DUT."""
+    """A short, light trial unless the flags say otherwise. Returns the result and the DUT.
+
+    On a busy machine a DUT can stall for half a second. The drain must outlast that, and so must
+    the rings at the load.
+    """
 
     def run(dut, topology="local", test="trial", **flags):
-        light = {"load": "5kpps", "duration": "0.1s"} if test == "trial" else {}
+        light = {"load": "5kpps", "duration": "0.1s", "drain": "1s"} if test == "trial" else {}
         flags = {"quick": True, **light, **flags}
         done = nodrop.measure(test, dut=dut, topology=topology, out=tmp_path / "runs", **flags)
         (result,) = done.results
@@ -59,14 +63,10 @@ def measure(tmp_path):
 
 @pytest.fixture
 def forwards(measure):
-    """Checks that every frame of a light trial comes back.
-
-    On a busy machine a DUT can stall for half a second. The drain must outlast that, and so must
-    the rings at the load.
-    """
+    """Checks that every frame of a light trial comes back."""
 
     def check(dut, topology="local", **flags):
-        result, program = measure(dut, topology, **{"drain": "1s", **flags})
+        result, program = measure(dut, topology, **flags)
         assert result.fault is None, result.fault.message
         trial = result.trials[-1]
         assert (trial.void, trial.lost, trial.misdelivered) == (None, 0, 0)

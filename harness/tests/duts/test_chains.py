@@ -47,7 +47,7 @@ def test_one_port_steers_to_routers_side_by_side(forwards):
 
 def test_a_functions_loss_is_in_the_ledger_and_at_its_hop(measure):
     dut = "chain:functions=2,function2=reference,function2.loss=10%"
-    trial = measure(dut, share_cores=True, drain="1s")[0].trials[-1]
+    trial = measure(dut, share_cores=True)[0].trials[-1]
     assert trial.ledger.dropped == {"random_loss": trial.lost} != {"random_loss": 0}
     assert [hop.received - hop.sent for hop in trial.hops] == [0, 0, trial.lost]
 

@@ -43,7 +43,7 @@ route add {{ route.prefix }} via 10.0.{{ route.port.number }}.2
 
 
 def test_a_dpdk_programs_version_and_counters_come_from_its_telemetry(measure):
-    result, program = measure(f"command:file={EXAMPLE}", load="50kpps", drain="1s")
+    result, program = measure(f"command:file={EXAMPLE}", load="50kpps")
     assert (result.fault, result.trials[-1].lost) == (None, 0)
     assert (program.name, program.version[:6]) == ("macswap", "DPDK 2")
 
