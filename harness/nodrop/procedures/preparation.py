@@ -3,20 +3,17 @@
 import time
 
 from nodrop.errors import LabFault
+from nodrop.procedures.ceiling import SHORTFALL_TOLERANCE, find_ceiling_pps
 from nodrop.procedures.session import LEARNING_PPS, Session
 from nodrop_results import Trial
 from nodrop_results.wording import format_pps
 
-SHORTFALL_TOLERANCE = 0.05
+__all__ = ["SHORTFALL_TOLERANCE", "prepare", "probe_links"]
 
 _PROBE_PPS = 2000
 _PROBE_S = 0.05
 _MIN_DRAIN_S = 0.1
 _WARM_UP_TPS = 5000
-_CEILING_TRIAL_S = 0.1
-_CEILING_TRIES = 3
-# A tester that stretches its trials, as TRex does, is never asked for much more than it can do.
-_CEILING_GROWTH = 4
 
 
 def prepare(session: Session) -> None:
@@ -34,7 +31,7 @@ def prepare(session: Session) -> None:
     session.trial(load_pps, max(0.3 if session.settings.quick else 1, learning_s), "warm-up")
 
     if not given:
-        session.loads = session.loads.capped(_find_ceiling_pps(session, load_pps), "tester")
+        session.loads = session.loads.capped(find_ceiling_pps(session, load_pps), "tester")
         if (session.loads.given_min_pps or 0) > session.loads.max_pps:
             raise LabFault(
                 f"the tester's ceiling of {format_pps(session.loads.max_pps)} is below --min-load"
@@ -67,21 +64,3 @@ def _explain(probe: Trial) -> str:
     if probe.ledger and probe.ledger.dropped:
         return f"the DUT dropped them ({', '.join(probe.ledger.dropped)})"
     return "check the cables, and that the DUT forwards the profile's addresses"
-
-
-def _find_ceiling_pps(session: Session, load_pps: float) -> float:
-    """The most that the tester offers, or the maximum load if it can offer that."""
-    max_pps = session.loads.max_pps
-    best_pps = 0.0
-    while True:
-        load_pps = min(load_pps * _CEILING_GROWTH, max_pps)
-        # One short trial may be a stall of the machine.
-        for _ in range(_CEILING_TRIES):
-            trial = session.trial(load_pps, _CEILING_TRIAL_S, "ceiling")
-            best_pps = max(best_pps, trial.offered_pps or 0)
-            if best_pps >= load_pps * (1 - SHORTFALL_TOLERANCE):
-                break
-        else:
-            return best_pps
-        if load_pps == max_pps:
-            return max_pps
