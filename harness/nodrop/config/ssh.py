@@ -37,6 +37,8 @@ class Ssh(Model):
     user: Annotated[str, Field(pattern=r"^\w[\w.@\\-]*$")] | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     key: str | None = None
+    known_hosts: str | None = None
+    """A file to use in place of ~/.ssh/known_hosts."""
     jump: str | None = None
     password_env: str | None = None
 

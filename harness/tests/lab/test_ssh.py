@@ -1,4 +1,5 @@
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -195,6 +196,16 @@ class TestHostKeys:
         subprocess.run(str(error.value).split("`")[1], shell=True, check=True, capture_output=True)
         with pytest.raises(LabFault, match="is not in"):
             log_in()
+
+    def test_the_topology_may_name_its_own_file(self, client, sshd):
+        (own := client.folder / "lab hosts").touch()
+        with pytest.raises(LabFault, match=r"is not in \S+/lab hosts") as refusal:
+            log_in(known_hosts=str(own))
+        client.known_hosts.rename(own)
+        log_in(known_hosts=str(own))
+        _, *advice = shlex.split(str(refusal.value).split("`")[1])
+        ssh = ["ssh", "-F", client.folder / "config", "-o", "BatchMode=yes", *advice, "true"]
+        subprocess.run(ssh, check=True)
 
     def test_a_jump_hosts_key_is_checked_too(self, client):
         client.configure("Host gate\nHostKeyAlias gate")

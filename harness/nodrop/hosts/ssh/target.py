@@ -46,8 +46,15 @@ class Target:
         """The same login with OpenSSH."""
         given = self.given
         flags = {"-J": given.jump, "-i": given.key, "-p": given.port, "-l": given.user}
+        if given.known_hosts:
+            flags["-o"] = f"UserKnownHostsFile={_quoted(given.known_hosts)}"
         words = [str(word) for flag, value in flags.items() if value for word in (flag, value)]
         return shlex.join(["ssh", *words, given.host])
+
+
+def _quoted(path: str) -> str:
+    """ssh splits the value of an option at its spaces."""
+    return f'"{path}"' if " " in path else path
 
 
 def resolve(given: Ssh) -> Target:
@@ -90,8 +97,9 @@ def _resolve(given: Ssh, config: SSHConfig, depth: int) -> Target:
         jump = _resolve(Ssh(host=last, jump=earlier or None), config, depth + 1)
 
     key_files = [*filter(None, [given.key]), *options.get("identityfile", [])] or _USUAL_KEYS
+    users_files = options.get("userknownhostsfile", "~/.ssh/known_hosts").split()
     known_hosts_files = [
-        *options.get("userknownhostsfile", "~/.ssh/known_hosts").split(),
+        *([given.known_hosts] if given.known_hosts else users_files),
         *options.get("globalknownhostsfile", "/etc/ssh/ssh_known_hosts").split(),
     ]
     return Target(
