@@ -113,6 +113,8 @@ class Tester(ABC):
     """On virtual links it needs a worker for each of the DUT's."""
     default_workers: ClassVar[int] = 1
     """How many cores it takes on physical ports, unless its node lists them."""
+    max_cpu: ClassVar[int | None] = None
+    """The highest CPU number that it can send from."""
 
     takes_one_port: ClassVar[bool] = False
     serves_links: ClassVar[bool] = False

@@ -26,6 +26,8 @@ _MAX_EXTRA_DRAIN_S = 10
 
 class TrexConnection(Tester):
     default_workers = 8
+    # Its tables have 120 entries. It refuses a CPU above 120, and never starts a thread on 120.
+    max_cpu = 119
     serves_links = True
     can_replug = False
     timestamps = "in software, by TRex, on a stream of its own"
