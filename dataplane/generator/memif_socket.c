@@ -33,7 +33,7 @@ enum message_type {
 };
 
 #pragma pack(push, 1)
-struct message {
+struct memif_message {
     uint16_t type;
     union {
         uint8_t padding[126];
@@ -116,7 +116,7 @@ bool memif_create(struct memif *memif, const char *path, unsigned queues, unsign
 
 static bool expect(const struct memif *memif, enum message_type type, struct error *error)
 {
-    struct message answer;
+    struct memif_message answer;
     if (recv(memif->socket_fd, &answer, sizeof(answer), 0) != sizeof(answer))
         return fail(error, "the memif server at %s gave no answer", memif->path);
     if (answer.type == DISCONNECT)
@@ -125,7 +125,8 @@ static bool expect(const struct memif *memif, enum message_type type, struct err
 }
 
 /* `fd`, if not -1, goes with the message. */
-static bool ask(const struct memif *memif, struct message message, int fd, struct error *error)
+static bool ask(const struct memif *memif, struct memif_message message, int fd,
+                struct error *error)
 {
     _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof(fd))] = {0};
     struct iovec content = {&message, sizeof(message)};
@@ -157,7 +158,7 @@ static bool offer_ring(const struct memif *memif, unsigned index, bool to_server
         ring->shared->descriptors[slot] =
             (struct memif_descriptor){.length = ring->buffer_bytes, .offset = offset};
     }
-    struct message message = {.type = ADD_RING};
+    struct memif_message message = {.type = ADD_RING};
     message.ring.to_server = to_server;
     message.ring.index = index;
     message.ring.offset = (uint8_t *)ring->shared - memif->memory;
@@ -184,8 +185,8 @@ static bool open_socket(struct memif *memif, struct error *error)
 
 bool memif_connect(struct memif *memif, struct error *error)
 {
-    struct message init = {.type = INIT, .init = {.version = VERSION, .name = "nodrop-gen"}};
-    struct message region = {.type = ADD_REGION, .region = {.bytes = memif->memory_bytes}};
+    struct memif_message init = {.type = INIT, .init = {.version = VERSION, .name = "nodrop-gen"}};
+    struct memif_message region = {.type = ADD_REGION, .region = {.bytes = memif->memory_bytes}};
     if (!open_socket(memif, error) || !expect(memif, HELLO, error) ||
         !ask(memif, init, -1, error) || !ask(memif, region, memif->memory_fd, error))
         return false;
@@ -193,7 +194,7 @@ bool memif_connect(struct memif *memif, struct error *error)
         if (!offer_ring(memif, i, true, error) || !offer_ring(memif, i, false, error))
             return false;
     }
-    if (!ask(memif, (struct message){.type = CONNECT}, -1, error))
+    if (!ask(memif, (struct memif_message){.type = CONNECT}, -1, error))
         return false;
     /* Only now, for the server clears the rings as it connects. */
     for (unsigned i = 0; i < memif->queue_count; i++)
