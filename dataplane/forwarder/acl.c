@@ -1,5 +1,8 @@
 #include "forwarder/acl.h"
 
+#ifndef WITHOUT_ACL
+
+#include <rte_acl.h>
 #include <rte_lcore.h>
 
 #include "forwarder/routes.h"
@@ -102,6 +105,11 @@ bool acl_create(struct rte_acl_ctx **acl, json_t *request, unsigned address_byte
            fail(error, "no memory for %zu rules: raise the node's memory", count);
 }
 
+void acl_free(struct rte_acl_ctx *acl)
+{
+    rte_acl_free(acl);
+}
+
 void acl_apply(const struct rte_acl_ctx *acl, const struct acl_key *keys, unsigned count,
                uint8_t *verdicts)
 {
@@ -113,3 +121,24 @@ void acl_apply(const struct rte_acl_ctx *acl, const struct acl_key *keys, unsign
     for (unsigned i = 0; i < count; i++)
         verdicts[i] = verdicts[i] == 0 && actions[i] != PERMIT ? DROP_DENIED : verdicts[i];
 }
+
+#else
+
+bool acl_create(struct rte_acl_ctx **acl __rte_unused, json_t *request,
+                unsigned address_bytes __rte_unused, struct error *error)
+{
+    return json_array_size(json_object_get(request, "acl")) == 0 ||
+           fail(error, "an ACL needs the acl library, which this DPDK lacks");
+}
+
+/* No list is ever made, so these two have nothing to do. */
+void acl_free(struct rte_acl_ctx *acl __rte_unused)
+{
+}
+
+void acl_apply(const struct rte_acl_ctx *acl __rte_unused, const struct acl_key *keys __rte_unused,
+               unsigned count __rte_unused, uint8_t *verdicts __rte_unused)
+{
+}
+
+#endif

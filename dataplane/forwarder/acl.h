@@ -1,9 +1,9 @@
 /* An access list in front of routing, on rte_acl. The first rule that matches decides. */
 #pragma once
 
-#include <rte_acl.h>
-
 #include "forwarder/mode.h"
+
+struct rte_acl_ctx;
 
 /* What the rules see of a packet, in network order. */
 struct acl_key {
@@ -15,6 +15,7 @@ struct acl_key {
 /* Makes `*acl` from the request's "acl", if it has any rule. */
 bool acl_create(struct rte_acl_ctx **acl, json_t *request, unsigned address_bytes,
                 struct error *error);
+void acl_free(struct rte_acl_ctx *acl);
 
 /* Drops those that have no verdict yet, unless a rule permits them. */
 void acl_apply(const struct rte_acl_ctx *acl, const struct acl_key *keys, unsigned count,

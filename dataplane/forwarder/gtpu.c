@@ -19,7 +19,8 @@ struct outer {
     struct rte_ipv4_hdr ip;
     struct rte_udp_hdr udp;
     struct rte_gtp_hdr gtp;
-} __attribute__((packed));
+};
+_Static_assert(sizeof(struct outer) == 36, "the headers follow one another without padding");
 
 /* Keys and values are in network order. */
 struct gateway {
@@ -45,7 +46,8 @@ static bool add_sessions(struct gateway *gateway, uint32_t first_ip, uint32_t fi
     return true;
 }
 
-static bool configure(void *tables, json_t *config, const struct ports *ports, struct error *error)
+static bool gtpu_configure(void *tables, json_t *config, const struct ports *ports,
+                           struct error *error)
 {
     struct gateway *gateway = tables;
     json_t *texts[3];
@@ -75,7 +77,7 @@ static bool configure(void *tables, json_t *config, const struct ports *ports, s
     return add_sessions(gateway, addresses[2], first_teid, sessions, error);
 }
 
-static void release(void *tables)
+static void gtpu_release(void *tables)
 {
     rte_hash_free(((struct gateway *)tables)->subscribers);
     rte_hash_free(((struct gateway *)tables)->tunnels);
@@ -147,8 +149,8 @@ static inline void enter_tunnel(const struct gateway *gateway, struct outer *out
     *outer = made;
 }
 
-static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
-                    uint8_t *restrict verdicts)
+static void gtpu_forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
+                         uint8_t *restrict verdicts)
 {
     _Static_assert(sizeof(struct outer) <= RTE_PKTMBUF_HEADROOM, "the tunnel's headers fit");
     const struct gateway *gateway = tables;
@@ -185,5 +187,11 @@ static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, un
     }
 }
 
-const struct mode gtpu_mode = {"gtpu",  sizeof(struct gateway), true, configure,
-                               forward, .release = release};
+const struct mode gtpu_mode = {
+    .name = "gtpu",
+    .table_bytes = sizeof(struct gateway),
+    .two_ports = true,
+    .configure = gtpu_configure,
+    .forward = gtpu_forward,
+    .release = gtpu_release,
+};

@@ -6,33 +6,32 @@
 #include "forwarder/ip4_header.h"
 #include "forwarder/routes.h"
 
-#define ADDRESS_BYTES 4
+#define IP4_BYTES 4
 
-struct router {
+struct ip4_router {
     struct next_hops hops;
     struct rte_fib *fib;
     struct rte_acl_ctx *acl;
 };
 
-static bool add_route(void *tables, uint128 prefix, unsigned length, uint64_t entry)
+static bool ip4_add_route(void *tables, uint128 prefix, unsigned length, uint64_t entry)
 {
-    return rte_fib_add(((struct router *)tables)->fib, (uint32_t)prefix, length, entry) == 0;
+    return rte_fib_add(((struct ip4_router *)tables)->fib, (uint32_t)prefix, length, entry) == 0;
 }
 
-static bool add_routes(void *tables, json_t *list, struct error *error)
+static bool ip4_add_routes(void *tables, json_t *list, struct error *error)
 {
-    const struct router *router = tables;
-    return routes_add(list, ADDRESS_BYTES, router->hops.ports, add_route, tables, error);
+    const struct ip4_router *router = tables;
+    return routes_add(list, IP4_BYTES, router->hops.ports, ip4_add_route, tables, error);
 }
 
-static bool make_table(struct router *router, json_t *list, struct error *error)
+static bool make_table(struct ip4_router *router, json_t *list, struct error *error)
 {
     unsigned total = 0;
     unsigned groups = SPARE_ROUTES / 256 + 2;
     struct routes routes;
     for (size_t i = 0; i < json_array_size(list); i++) {
-        if (!routes_parse(&routes, json_array_get(list, i), ADDRESS_BYTES, router->hops.ports,
-                          error))
+        if (!routes_parse(&routes, json_array_get(list, i), IP4_BYTES, router->hops.ports, error))
             return false;
         if ((total += routes.count) > MAX_ROUTES)
             return fail(error, "more than %d routes", MAX_ROUTES);
@@ -48,23 +47,24 @@ static bool make_table(struct router *router, json_t *list, struct error *error)
            fail(error, "no memory for %u routes: raise the node's memory", total);
 }
 
-static bool configure(void *tables, json_t *config, const struct ports *ports, struct error *error)
+static bool ip4_configure(void *tables, json_t *config, const struct ports *ports,
+                          struct error *error)
 {
-    struct router *router = tables;
+    struct ip4_router *router = tables;
     json_t *routes = json_object_get(config, "routes");
     return next_hops_parse(&router->hops, config, ports, error) &&
-           acl_create(&router->acl, config, ADDRESS_BYTES, error) &&
-           make_table(router, routes, error) && add_routes(router, routes, error);
+           acl_create(&router->acl, config, IP4_BYTES, error) &&
+           make_table(router, routes, error) && ip4_add_routes(router, routes, error);
 }
 
-static void release(void *tables)
+static void ip4_release(void *tables)
 {
-    rte_fib_free(((struct router *)tables)->fib);
-    rte_acl_free(((struct router *)tables)->acl);
+    rte_fib_free(((struct ip4_router *)tables)->fib);
+    acl_free(((struct ip4_router *)tables)->acl);
 }
 
-static void filter(const struct rte_acl_ctx *acl, struct rte_mbuf **frames, unsigned count,
-                   uint8_t *verdicts)
+static void ip4_filter(const struct rte_acl_ctx *acl, struct rte_mbuf **frames, unsigned count,
+                       uint8_t *verdicts)
 {
     struct acl_key keys[BURST];
     for (unsigned i = 0; i < count; i++) {
@@ -75,7 +75,7 @@ static void filter(const struct rte_acl_ctx *acl, struct rte_mbuf **frames, unsi
             continue;
         struct rte_ipv4_hdr *ip = (struct rte_ipv4_hdr *)(bytes + offset);
         keys[i].protocol = ip->next_proto_id;
-        memcpy(keys[i].addresses, &ip->src_addr, 2UL * ADDRESS_BYTES);
+        memcpy(keys[i].addresses, &ip->src_addr, 2UL * IP4_BYTES);
         if (likely(has_ports(ip->next_proto_id, ip4_payload_bytes(ip)) &&
                    !(ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK))))
             memcpy(keys[i].ports, ip4_payload(ip), sizeof(keys[i].ports));
@@ -83,10 +83,10 @@ static void filter(const struct rte_acl_ctx *acl, struct rte_mbuf **frames, unsi
     acl_apply(acl, keys, count, verdicts);
 }
 
-static void forward(void *tables, unsigned in_port __rte_unused, struct rte_mbuf **frames,
-                    unsigned count, uint8_t *restrict verdicts)
+static void ip4_forward(void *tables, unsigned in_port __rte_unused, struct rte_mbuf **frames,
+                        unsigned count, uint8_t *restrict verdicts)
 {
-    const struct router *router = tables;
+    const struct ip4_router *router = tables;
     uint8_t *starts[BURST];
     uint32_t addresses[BURST];
     uint64_t entries[BURST];
@@ -99,10 +99,16 @@ static void forward(void *tables, unsigned in_port __rte_unused, struct rte_mbuf
         ip4_decrement_ttl(ip);
     }
     if (router->acl != NULL)
-        filter(router->acl, frames, count, verdicts);
+        ip4_filter(router->acl, frames, count, verdicts);
     rte_fib_lookup_bulk(router->fib, addresses, entries, (int)count);
     routes_follow(&router->hops, entries, starts, count, verdicts);
 }
 
-const struct mode ip4_mode = {"ip4",   sizeof(struct router),   false, configure, forward,
-                              release, .add_routes = add_routes};
+const struct mode ip4_mode = {
+    .name = "ip4",
+    .table_bytes = sizeof(struct ip4_router),
+    .configure = ip4_configure,
+    .forward = ip4_forward,
+    .release = ip4_release,
+    .add_routes = ip4_add_routes,
+};

@@ -10,8 +10,8 @@ struct bridge {
     struct rte_hash *ports;
 };
 
-static bool configure(void *tables, json_t *config, const struct ports *ports __rte_unused,
-                      struct error *error)
+static bool l2bd_configure(void *tables, json_t *config, const struct ports *ports __rte_unused,
+                           struct error *error)
 {
     struct bridge *bridge = tables;
     unsigned macs;
@@ -19,7 +19,7 @@ static bool configure(void *tables, json_t *config, const struct ports *ports __
            (bridge->ports = table_create("MACs", macs, sizeof(uint64_t), error)) != NULL;
 }
 
-static void release(void *tables)
+static void l2bd_release(void *tables)
 {
     rte_hash_free(((struct bridge *)tables)->ports);
 }
@@ -32,8 +32,8 @@ static inline uint64_t make_key(const uint8_t *mac, uint16_t vlan)
     return (rte_le_to_cpu_64(bytes) & 0xffffffffffff) | (uint64_t)vlan << 48;
 }
 
-static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
-                    uint8_t *restrict verdicts)
+static void l2bd_forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
+                         uint8_t *restrict verdicts)
 {
     struct rte_hash *table = ((struct bridge *)tables)->ports;
     uint64_t sources[BURST];
@@ -62,10 +62,17 @@ static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, un
     }
 }
 
-static uint64_t count_sessions(void *tables)
+static uint64_t l2bd_count_sessions(void *tables)
 {
     return rte_hash_count(((struct bridge *)tables)->ports);
 }
 
-const struct mode l2bd_mode = {"l2bd",  sizeof(struct bridge),           true, configure, forward,
-                               release, .count_sessions = count_sessions};
+const struct mode l2bd_mode = {
+    .name = "l2bd",
+    .table_bytes = sizeof(struct bridge),
+    .two_ports = true,
+    .configure = l2bd_configure,
+    .forward = l2bd_forward,
+    .release = l2bd_release,
+    .count_sessions = l2bd_count_sessions,
+};

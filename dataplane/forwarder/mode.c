@@ -4,17 +4,21 @@
 
 #include <rte_malloc.h>
 
-static const struct mode *const modes[] = {&l2xc_mode, &l2bd_mode,  &steer_mode, &ip4_mode,
-                                           &ip6_mode,  &nat44_mode, &gtpu_mode};
+static const struct mode *const all_modes[] = {
+    &l2xc_mode, &l2bd_mode, &steer_mode, &nat44_mode, &gtpu_mode,
+#ifndef WITHOUT_FIB
+    &ip4_mode,  &ip6_mode,
+#endif
+};
 
 const struct mode *mode_find(json_t *request, struct error *error)
 {
     const char *name = json_string_value(json_object_get(request, "mode"));
-    for (unsigned i = 0; name != NULL && i < RTE_DIM(modes); i++) {
-        if (strcmp(modes[i]->name, name) == 0)
-            return modes[i];
+    for (unsigned i = 0; name != NULL && i < RTE_DIM(all_modes); i++) {
+        if (strcmp(all_modes[i]->name, name) == 0)
+            return all_modes[i];
     }
-    fail(error, "unknown mode");
+    fail(error, "unknown mode, or one that needs a library which this DPDK lacks");
     return NULL;
 }
 

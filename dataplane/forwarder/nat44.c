@@ -33,7 +33,8 @@ static size_t session_count(const struct nat *nat)
     return (size_t)nat->hosts * nat->ports_per_host;
 }
 
-static bool configure(void *tables, json_t *config, const struct ports *ports, struct error *error)
+static bool nat44_configure(void *tables, json_t *config, const struct ports *ports,
+                            struct error *error)
 {
     struct nat *nat = tables;
     json_t *texts[2];
@@ -57,12 +58,12 @@ static bool configure(void *tables, json_t *config, const struct ports *ports, s
            fail(error, "no memory for %zu sessions: raise the node's memory", session_count(nat));
 }
 
-static void release(void *tables)
+static void nat44_release(void *tables)
 {
     rte_free(((struct nat *)tables)->sessions);
 }
 
-static uint64_t count_sessions(void *tables)
+static uint64_t nat44_count_sessions(void *tables)
 {
     struct nat *nat = tables;
     uint64_t count = 0;
@@ -71,7 +72,7 @@ static uint64_t count_sessions(void *tables)
     return count;
 }
 
-static void clear_sessions(void *tables)
+static void nat44_clear_sessions(void *tables)
 {
     struct nat *nat = tables;
     for (size_t i = 0; i < session_count(nat); i++)
@@ -177,8 +178,8 @@ static inline uint8_t come_in(const struct nat *nat, struct rte_ipv4_hdr *ip, st
     return WEST;
 }
 
-static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
-                    uint8_t *restrict verdicts)
+static void nat44_forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
+                          uint8_t *restrict verdicts)
 {
     const struct nat *nat = tables;
     struct rte_ipv4_hdr *headers[BURST];
@@ -200,11 +201,13 @@ static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, un
     }
 }
 
-const struct mode nat44_mode = {"nat44",
-                                sizeof(struct nat),
-                                true,
-                                configure,
-                                forward,
-                                release,
-                                .count_sessions = count_sessions,
-                                .clear_sessions = clear_sessions};
+const struct mode nat44_mode = {
+    .name = "nat44",
+    .table_bytes = sizeof(struct nat),
+    .two_ports = true,
+    .configure = nat44_configure,
+    .forward = nat44_forward,
+    .release = nat44_release,
+    .count_sessions = nat44_count_sessions,
+    .clear_sessions = nat44_clear_sessions,
+};

@@ -3,16 +3,17 @@
 
 #include "forwarder/mode.h"
 
-#define MAX_RULES 64
+#define MAX_PATCHES 64
 
 struct rules {
     uint8_t otherwise;
     unsigned count;
-    struct rte_ether_addr macs[MAX_RULES];
-    uint8_t out_ports[MAX_RULES];
+    struct rte_ether_addr macs[MAX_PATCHES];
+    uint8_t out_ports[MAX_PATCHES];
 };
 
-static bool configure(void *tables, json_t *config, const struct ports *ports, struct error *error)
+static bool steer_configure(void *tables, json_t *config, const struct ports *ports,
+                            struct error *error)
 {
     struct rules *of_port = tables;
     json_t *list = json_object_get(config, "patches");
@@ -25,8 +26,8 @@ static bool configure(void *tables, json_t *config, const struct ports *ports, s
         if (!unpack(json_array_get(list, i), error, "{s:i, s:i, s:o}", "in_port", &in_port,
                     "out_port", &out_port, "dst_mac", &mac))
             return false;
-        if (RTE_MAX(in_port, out_port) >= ports->count || of_port[in_port].count == MAX_RULES)
-            return fail(error, "a patch's port is not there, or has over %d rules", MAX_RULES);
+        if (RTE_MAX(in_port, out_port) >= ports->count || of_port[in_port].count == MAX_PATCHES)
+            return fail(error, "a patch's port is not there, or has over %d rules", MAX_PATCHES);
         struct rules *rules = &of_port[in_port];
         if (json_is_null(mac))
             rules->otherwise = out_port;
@@ -38,8 +39,8 @@ static bool configure(void *tables, json_t *config, const struct ports *ports, s
     return true;
 }
 
-static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
-                    uint8_t *verdicts)
+static void steer_forward(void *tables, unsigned in_port, struct rte_mbuf **frames, unsigned count,
+                          uint8_t *verdicts)
 {
     const struct rules *rules = (struct rules *)tables + in_port;
     memset(verdicts, rules->otherwise, BURST);
@@ -51,5 +52,9 @@ static void forward(void *tables, unsigned in_port, struct rte_mbuf **frames, un
     }
 }
 
-const struct mode steer_mode = {"steer", MAX_PORTS * sizeof(struct rules), false, configure,
-                                .forward = forward};
+const struct mode steer_mode = {
+    .name = "steer",
+    .table_bytes = MAX_PORTS * sizeof(struct rules),
+    .configure = steer_configure,
+    .forward = steer_forward,
+};

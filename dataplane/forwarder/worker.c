@@ -141,7 +141,15 @@ json_t *workers_counters(const struct worker *workers, unsigned count)
         json_object_set_new(dropped, drop_names[drop],
                             json_integer(sum_over_workers(&workers->dropped[drop], count)));
     }
-    return json_pack("{s:o, s:o, s:I, s:I}", "ports", ports, "dropped", dropped, "busy_cycles",
+    json_t *by_worker = json_array();
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t received = 0;
+        for (unsigned port = 0; port < MAX_PORTS; port++)
+            received += counter_get(&workers[i].received[port]);
+        json_array_append_new(by_worker, json_integer((json_int_t)received));
+    }
+    return json_pack("{s:o, s:o, s:o, s:I, s:I}", "ports", ports, "dropped", dropped,
+                     "received_by_worker", by_worker, "busy_cycles",
                      sum_over_workers(&workers->busy_cycles, count), "total_cycles",
                      sum_over_workers(&workers->total_cycles, count));
 }

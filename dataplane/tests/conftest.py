@@ -13,7 +13,6 @@ SOURCE = Path(__file__).parents[1]
 _OPTIONS = [
     "-Dtests=true",
     "-Doptimization=1",
-    "-Db_lto=false",
     "-Db_lundef=false",
     "-Db_sanitize=address,undefined",
     "-Dc_args=-gline-tables-only -fno-sanitize-recover=all -fsanitize=fuzzer-no-link",
@@ -69,7 +68,7 @@ def sanitized(sanitizer_build, tmp_path_factory):
     """Test beds in this process start the sanitizer build. A finding fails the module."""
     findings = tmp_path_factory.mktemp("findings")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dataplane, "build_dataplane", lambda _: Build(str(sanitizer_build), "asan"))
+        patch.setattr(dataplane, "build_program", lambda *_: Build(str(sanitizer_build), "asan"))
         # Both programs leave their memory to the end of the process, as DPDK does.
         patch.setenv("ASAN_OPTIONS", f"detect_leaks=0:log_path={findings}/asan")
         patch.setenv("UBSAN_OPTIONS", f"print_stacktrace=1:log_path={findings}/ubsan")

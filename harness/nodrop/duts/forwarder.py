@@ -10,6 +10,7 @@ from nodrop.duts.forwarder_modes import ForwarderOptions, describe_routes, plan_
 from nodrop.duts.modes import ADDED_ROUTES, spare_routes
 from nodrop.errors import DutCrashed
 from nodrop.hosts.dataplane import DataPlane
+from nodrop.hosts.dpdk import require_libraries
 from nodrop.hosts.leash import Message
 from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program
@@ -50,6 +51,9 @@ class Forwarder(Dut[F]):
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
         self._placement, self._next_hop_macs = placement, next_hop_macs
         self._reconfigurations = 0
+        if not placement.patches:
+            for feature, library in self._mode.libraries.items():
+                require_libraries(placement.builds_on, f"the forwarder's {feature}", library)
         self._process = DataPlane(
             "nodrop-fwd",
             placement,

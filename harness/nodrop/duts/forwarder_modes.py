@@ -40,6 +40,8 @@ class ModePlan:
     settings: Message = field(default_factory=dict)
     table_mb: int = 0
     state: State | None = None
+    libraries: dict[str, str] = field(default_factory=dict)
+    """Each of its features that needs a library which DPDK may lack, with that library."""
 
 
 def plan_mode(options: ForwarderOptions, profile: Profile) -> ModePlan:
@@ -91,11 +93,13 @@ def _router(name: str, options: ForwarderOptions, profile: Profile) -> ModePlan:
         routes = plan_routes(profile, options.routes)
     function = name + scale_name(profile, routes)
     settings: Message = {"routes": list(map(describe_routes, routes))}
+    libraries = {f"mode {name}": "fib"}
     if options.acl:
+        libraries["ACL"] = "acl"
         function += f"-acl{options.acl}-{short_count(profile.sessions)}flows"
         settings["acl"] = _acl(options.acl, profile)
     table_mb = _FIB_MB + (sum(route.count for route in routes) * _ROUTE_BYTES[name] >> 20)
-    return ModePlan(name, function, settings, table_mb)
+    return ModePlan(name, function, settings, table_mb, libraries=libraries)
 
 
 def _acl(count: int, profile: Profile) -> list[Message]:

@@ -1,31 +1,34 @@
-"""Builds nodrop-fwd and nodrop-gen for the machine that runs them, once."""
+"""Builds nodrop-fwd or nodrop-gen for the machine that runs it, once."""
 
 import hashlib
-import os
-import shlex
 from dataclasses import dataclass
 from functools import cache
 
 from nodrop.config.bundled import data_folder
 from nodrop.errors import LabFault
 from nodrop.hosts.base import last_lines
+from nodrop.hosts.dpdk import find_build_tools, find_dpdk, meson_options
 from nodrop.hosts.machine import Machine
+
+__all__ = [
+    "BUILD_TIMEOUT_S",
+    "Build",
+    "build_dataplane",
+    "build_key",
+    "build_program",
+    "find_build_tools",
+]
 
 BUILD_TIMEOUT_S = 900
 
-# Prints the version of each part that shapes the programs, and the package of any that is missing.
-_FIND_PARTS = """
-cc --version || echo missing build-essential
-command -v meson > /dev/null || echo missing meson
-command -v ninja > /dev/null || echo missing ninja-build
-command -v pkg-config > /dev/null || echo missing pkg-config
-pkg-config --modversion libdpdk || echo missing dpdk libdpdk-dev
-pkg-config --modversion jansson || echo missing libjansson-dev
-"""
+_SOURCE_FOLDERS = {"nodrop-fwd": "forwarder", "nodrop-gen": "generator"}
+# One run of the compiler parses DPDK's headers once, and optimises across all of our files.
+_AS_ONE_UNIT = ["--unity=on", "-Dunity_size=1000"]
+
 _BUILD = """
 set -e
-source=$1 target=$2
-shift 2
+source=$1 target=$2 program=$3
+shift 3
 exec 9> "$target.lock"
 flock 9
 [ ! -d "$target" ] || exit 0
@@ -34,9 +37,12 @@ trap 'rm -rf "$work"' EXIT
 { meson setup "$work/build" "$source" "$@" && ninja -C "$work/build"; } > "$work/log" 2>&1 ||
     { cat "$work/log"; exit 1; }
 mkdir "$work/bin"
-mv "$work/build/nodrop-fwd" "$work/build/nodrop-gen" "$work/bin"
+mv "$work/build/$program" "$work/bin"
+# Or a power cut could leave half a program under its final name.
+sync "$work/bin/$program" "$work/bin"
 mv -T "$work/bin" "$target"
 """
+_LINK = 'folder=$1; shift; mkdir -p "$folder" && ln -sf -t "$folder" "$@"'
 
 
 @dataclass(frozen=True)
@@ -45,36 +51,45 @@ class Build:
     source_hash: str
 
 
-def find_build_tools(machine: Machine) -> str:
-    """The versions of the compiler and the libraries. A missing part is a fault."""
-    found = machine.host.run(["sh", "-c", _FIND_PARTS]).stdout
-    missing = [line.split(" ", 1)[1] for line in found.splitlines() if line.startswith("missing ")]
-    if missing:
-        raise LabFault(
-            f"{machine.host.name} cannot build the data plane. On Debian or Ubuntu, run: "
-            f"sudo apt-get install {' '.join(missing)}"
-        )
-    return found
-
-
 def build_key(machine: Machine, options: list[str]) -> str:
     """A home folder may be shared by machines with different CPUs."""
-    key = [find_build_tools(machine), machine.inventory.facts.cpu, machine.inventory.cpu_flags]
+    key = [find_dpdk(machine).tools, machine.inventory.facts.cpu, machine.inventory.cpu_flags]
     return hashlib.sha256(repr(key + options).encode()).hexdigest()[:12]
 
 
+def _source_hash(*folders: str) -> str:
+    """Of the source in these folders, and of what all programs share."""
+    root, digest = data_folder("dataplane"), hashlib.sha256()
+    patterns = ["meson*"]
+    for folder in ("common", *folders):
+        patterns += [f"{folder}/**/*.[ch]", f"{folder}/meson.build"]
+    for file in sorted(file for pattern in patterns for file in root.glob(pattern)):
+        digest.update(f"{file.relative_to(root)}\0".encode() + file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
 @cache
-def build_dataplane(machine: Machine) -> Build:
-    host = machine.host
-    options = shlex.split(os.environ.get("NODROP_MESON_ARGS", ""))
-    key = build_key(machine, options)
-    source = host.copy_folder(data_folder("dataplane"))
-    target = f"{source}/bin-{key}"
+def build_program(machine: Machine, program: str) -> Build:
+    """`program` is nodrop-fwd or nodrop-gen. A change to the other does not build it anew."""
+    host, folder = machine.host, _SOURCE_FOLDERS[program]
+    options = [f"-Dprograms={folder}", *_AS_ONE_UNIT, *meson_options()]
+    source_hash = _source_hash(folder)
+    target = f"{host.cache_folder}/{program}-{source_hash}-{build_key(machine, options)}"
     if host.run(["test", "-d", target], check=False).status != 0:
-        machine.progress.note(f"Building the data plane for {host.name}, once")
-        command = ["sh", "-c", _BUILD, "sh", f"{source}/dataplane", target, *options]
+        machine.progress.note(f"Building the data plane ({program}) for {host.name}, once")
+        source = f"{host.copy_folder(data_folder('dataplane'))}/dataplane"
+        command = ["sh", "-c", _BUILD, "sh", source, target, program, *options]
         built = host.run(command, timeout_s=BUILD_TIMEOUT_S, check=False)
         if built.status != 0:
             log = last_lines(built.stdout + built.stderr, 30)
             raise LabFault(f"{host.name}: the data plane did not build{log}")
-    return Build(target, source.rpartition("-")[2])
+    return Build(target, source_hash)
+
+
+@cache
+def build_dataplane(machine: Machine) -> Build:
+    """Both programs, in one folder."""
+    paths = [f"{build_program(machine, program).folder}/{program}" for program in _SOURCE_FOLDERS]
+    folder = f"{machine.host.cache_folder}/bin-{build_key(machine, paths)}"
+    machine.host.run(["sh", "-c", _LINK, "sh", folder, *paths])
+    return Build(folder, _source_hash(*_SOURCE_FOLDERS.values()))

@@ -5,7 +5,8 @@ from importlib.metadata import version
 
 from nodrop.config.addresses import mac_hex
 from nodrop.errors import LabFault
-from nodrop.hosts.build import build_dataplane
+from nodrop.hosts.build import build_program
+from nodrop.hosts.dpdk import require_drivers
 from nodrop.hosts.eal import device_name, eal_arguments
 from nodrop.hosts.leash import Leashed, Message
 from nodrop.hosts.placement import Placement
@@ -42,7 +43,9 @@ class DataPlane(Leashed):
         ended: type[LabFault] = LabFault,
     ) -> None:
         host = placement.machine.host
-        self._build = build_dataplane(placement.builds_on)
+        for_dpdk = replace(placement, ports=()) if own_memif else placement
+        require_drivers(for_dpdk, program)
+        self._build = build_program(placement.builds_on, program)
         self._program = program
         self._placement = placement
         self._ports: Message = {"ports": []}
@@ -51,7 +54,6 @@ class DataPlane(Leashed):
                 {"socket": port.address, "slots": descriptors(placement, port)[0]}
                 for port in placement.ports
             ]
-        for_dpdk = replace(placement, ports=()) if own_memif else placement
         buffers = spare_buffers
         for index, port in enumerate(for_dpdk.ports):
             rx, tx = descriptors(placement, port)

@@ -1,0 +1,18 @@
+generator = files(
+    'commands.c',
+    'frames.c',
+    'histogram.c',
+    'loop.c',
+    'memif_rings.c',
+    'memif_socket.c',
+    'neighbours.c',
+    'pacer.c',
+    'packet_socket.c',
+    'receiver.c',
+    'report.c',
+    'sender.c',
+    'timeline.c',
+    'trial.c',
+    'window.c',
+    'wire.c',
+)

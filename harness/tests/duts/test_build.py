@@ -1,0 +1,93 @@
+"""Building the two programs, also on a DPDK that is old or lacks some of its parts."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from nodrop.hosts import build
+from nodrop.hosts.dpdk import dpdk_lacks
+
+RED_HAT_LACKS = ("fib", "acl", "lpm", "net_memif", "net_af_packet")
+LIGHT = ("measure", "trial", "--load", "5kpps", "--duration", "0.1s", "--drain", "1s", "--quick")
+
+
+@pytest.fixture
+def dpdk_without(tmp_path, monkeypatch):
+    """The machine's DPDK, but these libraries cannot be linked, nor their headers included."""
+
+    def make(*parts, version=None):
+        asked = ["pkg-config", "--variable=pcfiledir", "libdpdk"]
+        system = Path(subprocess.check_output(asked, text=True).strip())
+        folder = tmp_path / "dpdk"
+        folder.mkdir()
+        for part in parts:
+            (folder / f"rte_{part}.h").write_text("#error this DPDK has no such header\n")
+        for name in ("libdpdk.pc", "libdpdk-libs.pc"):
+            text = (system / name).read_text().replace("Cflags: ", f"Cflags: -I{folder} ")
+            for part in parts:
+                text = re.sub(rf" -l(rte_{part}|:librte_{part}\.a)\b", "", text)
+            if version:
+                text = re.sub(r"Version: .*", f"Version: {version}", text)
+            (folder / name).write_text(text)
+        monkeypatch.setenv("NODROP_MESON_ARGS", f"-Dwerror=true -Dpkg_config_path={folder}")
+
+    return make
+
+
+def test_a_dpdk_like_red_hats_runs_what_it_can_and_names_what_it_lacks(
+    dpdk_without, cli_json, machine
+):
+    dpdk_without(*RED_HAT_LACKS)
+    assert set(dpdk_lacks(machine)) == set(RED_HAT_LACKS)
+
+    def result(topology, dut, status):
+        return cli_json(*LIGHT, "--topology", topology, "--dut", dut, status=status)["results"][0]
+
+    trial = result("local-vhost", "forwarder:mode=l2bd", 0)["trials"][-1]
+    assert trial["sent"] > 0 and trial["lost"] == 0
+    for topology, dut, words in [
+        ("local-vhost", "forwarder:mode=ip4", "the forwarder's mode ip4 needs librte_fib, which"),
+        ("local", "forwarder", "to open the memif port west, needs librte_net_memif, which"),
+        ("local-veth", "forwarder", "needs librte_net_af_packet, which"),
+    ]:
+        fault = result(topology, dut, 3)["fault"]
+        assert words in fault["message"] and fault["not_installed"]
+
+
+def test_a_router_needs_no_acl_library_until_it_has_an_acl(dpdk_without, cli, forwards):
+    dpdk_without("acl")
+    forwards("forwarder:mode=ip4")
+    done = cli(*LIGHT, "--dut", "forwarder:acl=5", "--json", status=3)
+    assert "the forwarder's ACL needs librte_acl" in done.stdout
+
+
+def test_this_dpdk_lacks_nothing(machine):
+    assert dpdk_lacks(machine) == {}
+
+
+def test_an_old_dpdk_is_refused_by_a_run(dpdk_without, cli):
+    dpdk_without(version="21.11.6")
+    assert "DPDK 21.11 is too old. Install 22.11" in cli(*LIGHT, "--json", status=3).stdout
+
+
+def test_each_program_is_built_alone_and_only_when_its_own_source_changes(
+    machine, tmp_path, monkeypatch
+):
+    both = Path(build.build_dataplane(machine).folder)
+    assert {path.name for path in both.iterdir() if path.exists()} == {"nodrop-fwd", "nodrop-gen"}
+    before = build.build_program(machine, "nodrop-gen")
+    assert [path.name for path in Path(before.folder).iterdir()] == ["nodrop-gen"]
+
+    source = shutil.copytree(build.data_folder("dataplane"), tmp_path / "dataplane")
+    monkeypatch.setattr(build, "data_folder", lambda _: source)
+    machine.host.cache_folder = str(tmp_path / "cache")
+    shutil.copytree(before.folder, tmp_path / "cache" / Path(before.folder).name)
+    (source / "forwarder/main.c").write_text("#error the forwarder was compiled\n")
+    build.build_program.cache_clear()
+    assert build.build_program(machine, "nodrop-gen").source_hash == before.source_hash
+    assert len(list((tmp_path / "cache").iterdir())) == 1
+    with pytest.raises(build.LabFault, match="the forwarder was compiled"):
+        build.build_program(machine, "nodrop-fwd")
