@@ -20,6 +20,10 @@ class DutCrashed(LabFault):
     """The DUT ended by itself."""
 
 
+class LostContact(LabFault):
+    """A whole machine has stopped answering."""
+
+
 class NotInstalled(LabFault):
     """The DUT's program is not on its machine."""
 

@@ -10,6 +10,7 @@ import typer
 import nodrop
 from nodrop.cli.options import Json, Out, Text, Texts, Topology, Wait, example, option
 from nodrop.cli.status import Status
+from nodrop.errors import LabFault
 
 if TYPE_CHECKING:
     from nodrop.progress import Progress
@@ -114,20 +115,37 @@ def resume(
 def _show(work: Callable[["Progress"], "Run"], as_json: bool) -> Status:
     from nodrop.cli.live import LiveProgress
     from nodrop.cli.table import print_run
+    from nodrop_results import load_run
 
+    afterwards = []
     with LiveProgress() as progress:
         try:
             run = work(progress)
         except KeyboardInterrupt:
-            hint = f" Carry on with: nodrop resume {shlex.quote(str(progress.folder))}"
-            progress.note("Interrupted." + hint * bool(progress.folder))
+            progress.note(
+                f"Interrupted. {_how_to_resume(progress.folder)}"
+                if progress.folder
+                else "Interrupted."
+            )
             return Status.INTERRUPTED
+        except LabFault as fault:
+            # What was measured stands, even if a machine could not be put back as it was.
+            if not progress.folder:
+                raise
+            run, afterwards = load_run(progress.folder), [str(fault)]
     if as_json:
         print(run.model_dump_json(indent=1))
     else:
         print_run(run)
-    for message in dict.fromkeys(result.fault.message for result in run.results if result.fault):
+    faults = [result.fault.message for result in run.results if result.fault]
+    for message in dict.fromkeys(faults + afterwards):
         typer.echo(f"nodrop: lab fault: {message}", err=True)
     if progress.folder:
         typer.echo(f"Kept in {progress.folder}", err=True)
-    return Status.LAB_FAULT if any(result.fault for result in run.results) else Status.DONE
+        if faults or not run.ended:
+            typer.echo(_how_to_resume(progress.folder), err=True)
+    return Status.LAB_FAULT if faults or afterwards else Status.DONE
+
+
+def _how_to_resume(folder: Path) -> str:
+    return f"Carry on with: nodrop resume {shlex.quote(str(folder))}"

@@ -47,7 +47,7 @@ def selftest(
             repeats[reading.name].append(reading)
         headings = ("", ">set", ">expected", ">measured", ">error", ">allowed", "")
         print_table(headings, map(_row, repeats.values()))
-        print_wrapped("\nA trial of 1 s also fills the buffer of 50 ms, so rates are 5% higher.")
+        print_wrapped("\nA trial of 1 s also fills the buffer, so rates are above the capacity.")
     return Status.DONE if all(reading.passed for reading in readings) else Status.CHECK_FAILED
 
 

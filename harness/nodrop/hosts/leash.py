@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nodrop.errors import LabFault
+from nodrop.errors import LabFault, LostContact
 from nodrop.hosts.base import Host, in_background, last_lines
 
 HEARTBEAT_S = 5
@@ -18,6 +18,14 @@ EXIT_TIMEOUT_S = 12
 
 Message = dict[str, Any]
 
+# What the dynamic loader says, and what DPDK says of a driver's library. Other lines about a
+# missing library, such as mlx5's on a machine without that NIC, do not end a program.
+_CANNOT_LOAD = re.compile(
+    r"(?:error while loading shared libraries|symbol lookup error): (.+)"
+    r"|(\S+: version `.+' not found)"
+    r"|EAL: (\S+: (?:cannot open shared object file|undefined symbol).*)"
+)
+
 
 class Leashed:
     def __init__(
@@ -25,6 +33,7 @@ class Leashed:
     ) -> None:
         """`ended` is raised if the process turns out to have ended by itself."""
         self.name = f"{name} on {host.name}"
+        self._host = host
         self._ended = ended
         self._process = host.spawn(argv)
         self._log: deque[str] = deque(maxlen=2000)
@@ -109,9 +118,18 @@ class Leashed:
     def _why_it_ended(self) -> LabFault:
         status = self._process.wait(2)
         self._logger.join(2)
-        if status is None or status < 0:
-            return LabFault(f"lost contact with {self.name}{last_lines(self.log)}")
+        if status is None:
+            return LabFault(f"{self.name} closed its output{last_lines(self.log)}")
+        if status < 0:
+            # Its log says nothing of why a connection broke.
+            return LostContact(f"lost contact with {self.name}")
         killed = 128 < status < 128 + signal.SIGRTMIN
+        if not killed and (found := _CANNOT_LOAD.search(self.log)):
+            library = next(filter(None, found.groups()))
+            return LabFault(
+                f"{self.name} cannot load a library: {library}. Install that library on "
+                f"{self._host.name}, or build the program there again"
+            )
         how = signal.Signals(status - 128).name if killed else f"status {status}"
         return self._ended(f"{self.name} ended with {how}{last_lines(self.log)}")
 

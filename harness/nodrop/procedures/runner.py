@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from nodrop.errors import DutCrashed, InputError, LabFault, NotInstalled
+from nodrop.errors import DutCrashed, InputError, LabFault, LostContact, NotInstalled
 from nodrop.procedures import PROCEDURES
 from nodrop.procedures.batch import Batch, replan_batch
 from nodrop.procedures.caveats import caveats
@@ -79,6 +79,7 @@ def _storing(folder: Path) -> Iterator[None]:
 def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) -> Run:
     run = writer.run
     progress.run(writer.folder)
+    lost = None
     with _storing(writer.folder):
         for index in range(len(batch.cases)):
             if (
@@ -86,15 +87,40 @@ def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) ->
                 or not run.results[index].finished
                 or run.results[index].fault
             ):
-                _run_case(lab, batch, index, writer, progress)
+                lost = _run_case(lab, batch, index, writer, progress, lost)
             progress.result(run.results[index])
         run.ended = datetime.now(UTC)
         writer.save()
     return run
 
 
-def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: Progress) -> None:
-    """A fault of the lab ends this result, and the batch goes on."""
+def _lost_machine(lab: Lab) -> LostContact | None:
+    """A power cut shows first as something else: a silent program, a dead link, a crash."""
+    if lab.topology.simulated:
+        return None
+    for name, machine in lab.machines.items():
+        try:
+            machine.host.run(["true"], check=False)
+        except LabFault:
+            return LostContact(
+                f"lost contact with {machine.host.name}, the machine of node {name!r}: "
+                "check its power and its network"
+            )
+    return None
+
+
+def _run_case(
+    lab: Lab,
+    batch: Batch,
+    index: int,
+    writer: RunWriter,
+    progress: Progress,
+    lost: LostContact | None,
+) -> LostContact | None:
+    """A fault of the lab ends this result, and the batch goes on.
+
+    Once a machine is `lost`, the remaining cases get that fault without being tried.
+    """
     settings, case, run = batch.settings, batch.cases[index], writer.run
     result = case.empty_result(settings.test, settings.quick)
     if index < len(run.results):
@@ -104,6 +130,8 @@ def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: P
     run.results[index : index + 1] = [result]
     run.ended = None
     try:
+        if lost:
+            raise lost
         with lab.start(case, settings.share_cores) as bed:
             _record_programs(run.environment, bed)
             writer.save()
@@ -112,7 +140,9 @@ def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: P
             PROCEDURES[settings.test](session)
             sut = run.environment.hosts.get(batch.topology.path()[-1].name)
             result.warnings += caveats(session, sut.jitter if sut else None)
-    except LabFault as fault:
+    except LabFault as symptom:
+        lost = lost or _lost_machine(lab)
+        fault = lost or symptom
         result.fault = Fault(
             message=str(fault),
             dut_crashed=isinstance(fault, DutCrashed),
@@ -123,6 +153,7 @@ def _run_case(lab: Lab, batch: Batch, index: int, writer: RunWriter, progress: P
         rate.evidence = in_unit(rate.evidence, result.unit)
     result.finished = True
     writer.save()
+    return lost
 
 
 def _record_programs(environment: Environment, bed: TestBed) -> None:

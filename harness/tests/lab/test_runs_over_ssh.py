@@ -72,7 +72,7 @@ def test_a_trial_is_broken_off(
     if mishap == "cut":
         cable.cut()
         assert harness.wait(60) == 3
-        assert "lab fault: lost contact with nodrop-gen on far" in harness.stderr.read()
+        assert "lab fault: lost contact with far" in harness.stderr.read()
     else:
         harness.kill()
     wait_until(lambda: not programs_of(sshd))
@@ -83,6 +83,30 @@ def test_a_trial_is_broken_off(
     (result,) = cli_json("resume", folder)["results"]
     kept = [trial.model_dump(mode="json") for trial in broken.trials]
     assert result["trials"][: len(kept)] == kept and len(result["mrr"]["samples_pps"]) == 4
+
+
+def test_a_power_cut_is_named_and_waited_for_once(
+    cli_json, client, cable, sshd, write_topology, start, nodrop_program, tmp_path, wait_until
+):
+    client.configure(f"Host far\nPort {cable.port}\nServerAliveInterval 1\nServerAliveCountMax 3")
+    topology = write_topology({"ssh": "lab"}, {"ssh": "far"})
+    flags = ["--max-load", "20kpps", "--quick", "--frame-size", "64,128"]
+    harness = start(nodrop_program, "measure", "mrr", "--topology", topology, *flags)
+    assert any(line.split()[1:2] == ["warm-up"] for line in harness.stderr)
+    cable.stalled = True  # a machine without power closes no connection
+    printed, said = harness.communicate(timeout=120)
+    assert harness.returncode == 3
+    (folder,) = (tmp_path / "nodrop-runs").iterdir()
+    assert "lab fault: lost contact with far, the machine of node 'sut'" in said
+    assert f"nodrop resume nodrop-runs/{folder.name}" in said
+    assert "EAL" not in printed + said
+    cut, untried = load_run(folder).results
+    assert cut.fault == untried.fault and not cut.fault.dut_crashed and not untried.trials
+
+    cable.cut()
+    cable.stalled = False
+    wait_until(lambda: not programs_of(sshd))
+    assert all(result["mrr"]["pps"] for result in cli_json("resume", folder)["results"])
 
 
 def test_two_users_contend_for_the_lock(cli, client, write_topology, start):

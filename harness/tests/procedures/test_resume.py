@@ -5,11 +5,13 @@ import random
 import resource
 import signal
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 import nodrop
 from nodrop import InputError, LabFault, Progress
+from nodrop.testbed import lab
 from nodrop_results import load_run
 
 FLAGS = {"topology": "simulated", "dut": "simulated:model=stalls", "frame_size": "64,imix"}
@@ -128,3 +130,18 @@ def test_a_changed_dut_is_refused_and_nothing_is_lost(interrupt):
     with pytest.raises(InputError, match="the DUT has changed"):
         nodrop.resume(document.parent)
     assert document.read_text() == before
+
+
+def test_a_run_is_printed_even_if_the_lab_cannot_be_put_back(cli, monkeypatch):
+    @contextmanager
+    def unrestorable(*arguments):
+        with reserve(*arguments) as held:
+            yield held
+        raise LabFault("could not restore eth1")
+
+    reserve = lab.reserve
+    monkeypatch.setattr(lab, "reserve", unrestorable)
+    done = cli("measure", "mrr", "--topology", "simulated", status=3)
+    assert "MRR" in done.stdout
+    assert "lab fault: could not restore eth1" in done.stderr
+    assert "Kept in" in done.stderr and "resume" not in done.stderr
