@@ -24,6 +24,10 @@ class LostContact(LabFault):
     """A whole machine has stopped answering."""
 
 
+class Outage(LabFault):
+    """A link went down, or the path between the tester's ports stopped carrying anything."""
+
+
 class NotInstalled(LabFault):
     """The DUT's program is not on its machine."""
 

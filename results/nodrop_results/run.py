@@ -40,6 +40,8 @@ class Latency(Record):
     """Keyed by percentile, such as "99.9". Only those that `count` frames can support."""
     hdrh_ns: str | None = None
     """The whole distribution: a base64 compressed HdrHistogram, in nanoseconds."""
+    reason: str | None = None
+    """Why there are no figures."""
 
 
 class Ledger(Record):
@@ -52,6 +54,8 @@ class Ledger(Record):
     """By the DUT's own counters, keyed by cause."""
     missed_by_tester: int = 0
     """Forwarded by the DUT, and lost to the tester's own receive side."""
+    corrupt: int = 0
+    """Reached the tester's port with a bad checksum or length: the link's fault, as a rule."""
     unexplained: int = 0
 
 

@@ -162,6 +162,7 @@ def _describe_ledger(trial: Trial) -> str:
         "refused by the DUT's full ring": ledger.refused,
         **{f"dropped ({cause})": frames for cause, frames in ledger.dropped.items()},
         "missed by the tester": ledger.missed_by_tester,
+        "corrupt on arrival": ledger.corrupt,
         "unexplained": ledger.unexplained,
     }
     lost = "".join(f" + {frames:,} {name}" for name, frames in entries.items() if frames)

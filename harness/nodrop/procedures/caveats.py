@@ -30,6 +30,11 @@ def caveats(session: Session, jitter: Jitter | None) -> Iterator[str]:
     for key, text in _ODD_FRAMES.items():
         if frames := sum(getattr(trial, key) for trial in trials):
             yield f"{frames} frames {text}."
+    if frames := sum(trial.ledger.corrupt for trial in trials if trial.ledger):
+        yield f"{frames} frames arrived corrupt, and count as lost: check the cables and optics."
+    for reason in dict.fromkeys(each.reason for trial in trials for each in trial.latency):
+        if reason:
+            yield f"Latency has no data: {reason}."
     yield from _backlog_caveat(session)
     if jitter:
         yield from _jitter_caveat(session, jitter)

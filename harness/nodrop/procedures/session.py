@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from nodrop.config.settings import Settings
-from nodrop.errors import InputError, LabFault
+from nodrop.errors import InputError, LabFault, Outage
 from nodrop.procedures.loads import plan_loads
 from nodrop.procedures.state import SessionKeeper, plan_sessions
 from nodrop.progress import Progress
@@ -42,6 +42,7 @@ class Session:
         """What is to surround each trial."""
         self._record = record
         self._number = 0
+        self._latest: Trial | None = None
         # Procedures are deterministic: given the same answers, they ask for the same trials.
         # Only a real DUT, which has been started anew, must be probed and warmed up again.
         self._finished: defaultdict[str, deque[Trial]] = defaultdict(deque)
@@ -77,13 +78,23 @@ class Session:
             plan, drain_s=self.drain_s, line_rate_pps=self.loads.line_rate_pps, number=self._number
         )
         for _ in range(MAX_ATTEMPTS):
-            trial = self._in_phases(plan, purpose, action)
+            try:
+                trial = self._in_phases(plan, purpose, action)
+            except Outage:
+                self._doubt_latest()
+                raise
             self._keep(trial)
+            self._latest = trial
             if trial.late and self.settings.drain_s is None:
                 self.drain_s = max(self.drain_s, min(2 * self.drain_s, MAX_DRAIN_S))
             if not trial.void:
                 return trial
         raise LabFault(f"{MAX_ATTEMPTS} trials in a row were void: {trial.void}")
+
+    def _doubt_latest(self) -> None:
+        """An outage is seen some time after it begins, and a resumed search must not rest on it."""
+        if self._latest and (self._latest.lost or self._latest.unsent) and not self._latest.void:
+            self._latest.void = "the outage that ended the next trial may have begun in this one"
 
     def _keep(self, trial: Trial) -> None:
         self._record(trial)

@@ -93,14 +93,19 @@ def _offered_pps(plan: TrialPlan, counts: Counts, sent: int) -> float:
 
 
 def _why_void(plan: TrialPlan, counts: Counts, sent: int, surplus: int) -> str | None:
-    if min(counts.missed, *(min(d.sent, d.received) for d in counts.directions)) < 0:
+    frames = [count for d in counts.directions for count in (d.sent, d.received)]
+    if min(counts.missed, counts.corrupt, *frames) < 0:
         return "a counter of the tester ran backwards: it wrapped or was reset"
     if sent == 0:
         return "the tester sent nothing"
+    if sent > _ROUNDING_FRAMES and (idle := [d.direction for d in counts.directions if not d.sent]):
+        return f"the tester could send nothing {idle[0]}: check the MTU at both ends of that link"
     if sent > plan.frames * (1 + _MAX_SURPLUS) + _ROUNDING_FRAMES:
         return f"the tester counted {sent} frames sent, where {plan.frames} were asked for"
     if surplus > (_STRAY_FRAMES + _STRAY_PPS * plan.duration_s if counts.port_counters_only else 0):
         return f"{surplus} more frames were received than sent"
+    if counts.fragments:
+        return f"{counts.fragments} IP fragments came back: check the MTU of each port of the DUT"
     if counts.damaged:
         return f"{counts.damaged} frames came back cut short or altered: check the MTU of each port"
     if counts.pause_frames:
@@ -126,6 +131,7 @@ def _ledger(counts: Counts, dut: DutCounters, sent: int, received: int) -> Ledge
 
     refused = claim(counts.refused)
     missed_by_tester = claim(counts.missed + dut.tester_ring_full)
+    corrupt = claim(counts.corrupt)
     refused += claim(dut.refused)
     dropped = {cause: claim(frames) for cause, frames in dut.dropped.most_common()}
     return Ledger(
@@ -133,5 +139,6 @@ def _ledger(counts: Counts, dut: DutCounters, sent: int, received: int) -> Ledge
         refused=refused,
         dropped={cause: frames for cause, frames in dropped.items() if frames},
         missed_by_tester=missed_by_tester,
+        corrupt=corrupt,
         unexplained=missing,
     )

@@ -67,6 +67,8 @@ class Arrivals:
     latency_ns: tuple[tuple[int, int], ...] = ()
     """Pairs of a latency and how many frames had it."""
     timeline: Timeline | None = None
+    why_untimed: str | None = None
+    """Why a latency trial has no latencies, if the tester knows."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,10 @@ class Counts:
     """How long after the sending the last frame arrived."""
     port_counters_only: bool = False
     """`received` is all that the ports saw, test frames or not."""
+    corrupt: int = 0
+    """Reached the tester's port with a bad checksum or length."""
+    fragments: int = 0
+    """IP fragments of test frames."""
 
 
 @dataclass(frozen=True)

@@ -45,21 +45,22 @@ frames = st.integers(0, 1000)
 @given(frames, frames, frames, frames, frames, frames)
 def test_the_ledger_adds_up(received, refused, missed, dut_refused, ring_full, dropped):
     dut = DutCounters(dut_refused, ring_full, Counter(no_route=dropped))
-    ledger = judged(received, dut, refused=refused, missed=missed).ledger
+    ledger = judged(received, dut, refused=refused, missed=missed, corrupt=7).ledger
     entries = [ledger.received, ledger.refused, ledger.missed_by_tester, ledger.unexplained]
-    entries += ledger.dropped.values()
+    entries += [ledger.corrupt, *ledger.dropped.values()]
     assert sum(entries) == 1000
     assert min(entries) >= 0
 
 
 def test_the_ledger_places_each_loss():
     dut = DutCounters(refused=1, tester_ring_full=2, dropped=Counter(ttl=4))
-    assert judged(900, dut, refused=10, missed=20).ledger.model_dump() == {
+    assert judged(900, dut, refused=10, missed=20, corrupt=3).ledger.model_dump() == {
         "received": 900,
         "refused": 11,
         "dropped": {"ttl": 4},
         "missed_by_tester": 22,
-        "unexplained": 63,
+        "corrupt": 3,
+        "unexplained": 60,
     }
 
 
@@ -70,6 +71,7 @@ def test_the_ledger_places_each_loss():
         (judged(1001), "more frames were received than sent"),
         (judged(2000, port_counters_only=True), "more frames were received than sent"),
         (judged(damaged=3), "cut short"),
+        (judged(fragments=3), "3 IP fragments came back"),
         (judged(dut=DutCounters() - DutCounters(dropped=Counter(ttl=1))), "the DUT was reset"),
     ],
 )
@@ -130,4 +132,11 @@ def test_no_latency_frames_are_no_data(simulate_run, tamper, capsys):
     run = simulate_run("latency", load="1Mpps")
     assert [(x.count, x.mean_us, x.min_us) for x in run.results[0].latency] == [(0, None, None)] * 2
     print_run(run)
-    assert capsys.readouterr().out.count("no data") == 2
+    printed = capsys.readouterr().out
+    assert printed.count("no data") == 3
+    assert "Latency has no data: none of the timed frames returned." in printed
+
+
+def test_a_direction_that_sent_nothing_voids_the_trial():
+    directions = (Arrivals("west-east", 0, 0), Arrivals("east-west", 500, 500))
+    assert "could send nothing west-east" in judge(PLAN, "mrr", Counts(directions, 1), {}).void
