@@ -1,4 +1,4 @@
 description: 254 MACs on each side, with a VLAN tag.
 flows: 254
-vary: [src_mac, dst_mac]
+vary: [src_mac, dst_mac, dst_ip]  # RSS does not hash MACs
 vlan: 10

@@ -1,3 +1,5 @@
 description: 1M MACs, half of them on each side.
 flows: 500k
-vary: [src_mac, dst_mac]
+vary: [src_mac, dst_mac, dst_ip]  # RSS does not hash MACs
+west_ip: 10.0.0.0
+east_ip: 10.128.0.0

@@ -15,6 +15,8 @@ from nodrop.errors import InputError, unknown_name
 
 MAX_FLOWS = 2**24
 _TUNNEL_FIELDS = ("tunnel_id", "tunnel_port")
+_TUNNEL_PORTS = 2**16 - FIRST_SOURCE_PORT
+_FEW_PORTS = 256  # fewer would load the queues of RSS unevenly
 VARYING = ("src_mac", "dst_mac", "src_ip", "dst_ip", "src_port", "dst_port", *_TUNNEL_FIELDS)
 # A deterministic NAT (RFC 7422), as published results set it up.
 HOSTS_PER_OUTSIDE_IP = 1024
@@ -136,8 +138,11 @@ class Profile(Model):
         if last_id >> self.tunnel.id_bits:
             message = f"{last_id} does not fit the {self.tunnel.id_bits} bits of a tunnel's id"
             raise ErrorAt(message, ("tunnel", "id"))
-        if "tunnel_port" in self.vary and FIRST_SOURCE_PORT + self.flows > 2**16:
-            message = f"tunnel_port has {2**16 - FIRST_SOURCE_PORT} values, too few for the flows"
+        if "tunnel_port" in self.vary and self.tunnel_ports < min(self.flows, _FEW_PORTS):
+            message = (
+                f"{self.flows} flows cannot share tunnel_port's {_TUNNEL_PORTS} values evenly: "
+                "give a rounder number of flows"
+            )
             raise ErrorAt(message, ("vary",))
         return self
 
@@ -175,6 +180,12 @@ class Profile(Model):
     def tunnel_bytes(self) -> int:
         """What a frame in the tunnel has on top of its frame size."""
         return self.tunnel.added_bytes if self.tunnel else 0
+
+    @property
+    def tunnel_ports(self) -> int:
+        """How many outer source ports there are. It divides the flows, so each flow keeps one."""
+        most = min(self.flows, _TUNNEL_PORTS)
+        return next(count for count in range(most, 0, -1) if self.flows % count == 0)
 
     @property
     def vlan_tags(self) -> list[int]:

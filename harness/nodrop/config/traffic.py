@@ -176,10 +176,9 @@ class _Layout:
         if self.tunnel:
             ends_and_widths["tunnel_port"] = (self.link_bytes + _IP4_BYTES + 2, 2)
             ends_and_widths["tunnel_id"] = (self.link_bytes + self.tunnel.id_end, 4)
+        counts, random = {"tunnel_port": self.profile.tunnel_ports}, self.profile.order == "random"
         return {
-            name: Field(
-                name, end - width, width, self.profile.flows, self.profile.order == "random"
-            )
+            name: Field(name, end - width, width, counts.get(name, self.profile.flows), random)
             for name, (end, width) in ends_and_widths.items()
         }
 

@@ -39,9 +39,9 @@ class Batch:
         return stored
 
 
-def plan_batch(settings: Settings) -> Batch:
+def plan_batch(settings: Settings, profile: Profile | None = None) -> Batch:
     topology = open_topology(settings.topology)
-    profile = load_profile(settings.profile)
+    profile = profile or load_profile(settings.profile)
     if profile.transactions and settings.test in ("latency", "rfc2544", "reconf"):
         raise CannotRun(f"{settings.test} needs frames, and {profile.name!r} has transactions")
     duts = _label_apart(
@@ -80,7 +80,13 @@ def _label_apart(duts: list[DutSpec]) -> list[DutSpec]:
 
 
 def replan_batch(stored: dict[str, JsonValue]) -> Batch:
-    batch = plan_batch(parse_settings({k: v for k, v in stored.items() if k not in _CONTENTS}))
+    settings = parse_settings({k: v for k, v in stored.items() if k not in _CONTENTS})
+    # A later release may have revised a bundled profile. The run ends as it began.
+    content = stored.get("profile_content")
+    is_bundled = settings.profile.lower() in bundled_files("profiles")
+    batch = plan_batch(
+        settings, Profile.model_validate(content) if is_bundled and content else None
+    )
     now = batch.stored_settings()
     for key in _CONTENTS:
         if now[key] != stored.get(key):
