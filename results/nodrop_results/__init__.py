@@ -9,6 +9,7 @@ from nodrop_results.collect import load_runs
 from nodrop_results.comparison import Comparison, compare
 from nodrop_results.run import Result, Run, Trial
 from nodrop_results.store import RunError, load_run
+from nodrop_results.summary import Summary, summarise
 
 __all__ = [
     "Change",
@@ -16,9 +17,11 @@ __all__ = [
     "Result",
     "Run",
     "RunError",
+    "Summary",
     "Trial",
     "compare",
     "find_changes",
     "load_run",
     "load_runs",
+    "summarise",
 ]

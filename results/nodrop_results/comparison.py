@@ -3,13 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
 
 from nodrop_results import facts
 from nodrop_results.collect import gather
-from nodrop_results.metrics import KINDS, TOLERANCE, WHOLE_TEST, Metric, TestKey, samples
+from nodrop_results.conditions import first_profile_digest, link_limits
+from nodrop_results.metrics import (
+    BLIND_LIMITS,
+    KINDS,
+    TOLERANCE,
+    WHOLE_TEST,
+    Metric,
+    TestKey,
+    tell_profiles_apart,
+)
 from nodrop_results.run import Result, Run
 from nodrop_results.store import RunError
-from nodrop_results.verdict import Judgement, Side, Verdict, judge
+from nodrop_results.summary import Summary, summarise
+from nodrop_results.verdict import Judgement, Verdict, judge
+
+Outcome: TypeAlias = Literal["pass", "worse", "undecided"]
 
 _UNJUDGED = Judgement("inconclusive")
 
@@ -20,18 +33,23 @@ class Row:
     dut: str
     """The candidate's."""
     metric: Metric
-    baseline: Side
-    candidate: Side
+    baseline: Summary
+    candidate: Summary
     judgement: Judgement
 
     @property
     def verdict(self) -> Verdict:
         return self.judgement.verdict
 
+    @property
+    def undecided(self) -> bool:
+        """It is not known to be worse, and a change for the worse is not ruled out."""
+        blind = (self.baseline.limits | self.candidate.limits) & BLIND_LIMITS
+        unproven = bool(blind) or self.verdict in ("inconclusive", "missing")
+        return unproven and self.verdict != "worse"
+
     def fails(self, strict: bool = False) -> bool:
-        tester_limited = "tester" in (self.baseline.limit, self.candidate.limit)
-        unproven = tester_limited or self.verdict in ("inconclusive", "missing")
-        return self.verdict == "worse" or (strict and unproven)
+        return self.verdict == "worse" or (strict and self.undecided)
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,12 @@ class Comparison:
     def lab_failed(self) -> bool:
         """Faults of the lab left nothing to compare, so the candidate is neither good nor bad."""
         return all(row.verdict == "missing" for row in self.rows)
+
+    @property
+    def outcome(self) -> Outcome:
+        if any(row.verdict == "worse" for row in self.rows):
+            return "worse"
+        return "undecided" if any(row.undecided for row in self.rows) else "pass"
 
     def fails(self, strict: bool = False) -> bool:
         return self.lab_failed or any(row.fails(strict) for row in self.rows)
@@ -62,13 +86,9 @@ class _Starts:
             each.fault.message for each in self.results if each.fault and each.fault.dut_crashed
         ]
 
-    def sides(self, wanted: Collection[str]) -> dict[Metric, Side]:
-        sides: dict[Metric, Side] = defaultdict(lambda: Side([]))
-        for result in self.results:
-            for metric, sample in samples(result):
-                if not wanted or metric.kind in wanted:
-                    sides[metric].samples.append(sample)
-        return dict(sides)
+    def sides(self, wanted: Collection[str]) -> dict[Metric, Summary]:
+        summaries = summarise(self.results).items()
+        return {metric: each for metric, each in summaries if not wanted or metric.kind in wanted}
 
     def why_missing(self, name: str) -> str:
         for result in self.results:
@@ -76,7 +96,7 @@ class _Starts:
                 return f"the {name} failed: {_first_line(result.fault.message)}"
             if not result.finished:
                 return f"the {name} was interrupted"
-        return f"not in the {name}" + (", or with another goal" if self.results else "")
+        return f"not in the {name}, or with {'another goal' if self.results else 'other settings'}"
 
 
 def compare(
@@ -97,16 +117,22 @@ def compare(
         if len(beds := {facts.test_bed_title(run.environment) for run in runs}) > 1:
             raise RunError(f"one side mixes the test beds {' and '.join(sorted(beds))}")
 
+    # Two test beds are meant to differ. One whose links have changed is no longer the same.
+    one_bed = len({facts.test_bed_title(run.environment) for run in (*baseline, *candidate)}) == 1
+    mixed = any(len(set(map(link_limits, runs))) > 1 for runs in (baseline, candidate))
+    by_links = mixed or (one_bed and len(set(map(link_limits, (*baseline, *candidate)))) > 1)
+
     rows: list[Row] = []
     differences: list[facts.Difference] = []
     for old_dut, new_dut in pairs:
-        old, new = _starts(baseline, old_dut), _starts(candidate, new_dut)
+        old, new = _starts(baseline, old_dut, by_links), _starts(candidate, new_dut, by_links)
         if old_dut != new_dut:
             _rename_counterparts(old, new)
-        for test in old | new:
-            rows += _match(test, new_dut, old[test], new[test], metrics)
+        for test, shown in tell_profiles_apart(old | new).items():
+            rows += _match(shown, new_dut, old[test], new[test], metrics)
         differences += facts.differences(_facts(baseline, old_dut), _facts(candidate, new_dut))
-    _check_overlap(rows, baseline, candidate, metrics)
+    differences = list(dict.fromkeys(differences))
+    _check_overlap(rows, [*baseline, *candidate], metrics, differences)
 
     # Rates and times each get their own share of the chance of a false "worse", 2.5%, so
     # that many latency figures do not blunt the test of one rate.
@@ -117,7 +143,7 @@ def compare(
             size = family_sizes[row.metric.sign]
             judgement = judge(row.metric, row.baseline, row.candidate, tolerance, size)
             rows[index] = replace(row, judgement=judgement)
-    return Comparison(rows, list(dict.fromkeys(differences)), tolerance)
+    return Comparison(rows, differences, tolerance)
 
 
 def _match(
@@ -127,7 +153,7 @@ def _match(
     old_sides, new_sides = old.sides(wanted), new.sides(wanted)
 
     def row(metric: Metric, judgement: Judgement) -> Row:
-        before, after = (sides.get(metric, Side([])) for sides in (old_sides, new_sides))
+        before, after = (sides.get(metric, Summary([])) for sides in (old_sides, new_sides))
         return Row(test, dut, metric, before, after, judgement)
 
     def missing(metric: Metric) -> Row:
@@ -170,12 +196,22 @@ def _pair_duts(old: list[str], new: list[str] | None) -> list[tuple[str, str]]:
     return [(dut, dut) for dut in dict.fromkeys(old + new)]
 
 
-def _starts(runs: Sequence[Run], dut: str) -> dict[TestKey, _Starts]:
+def comparable_test(run: Run, result: Result) -> TestKey:
+    """Equal for two results whose figures mean the same."""
+    test = TestKey.of(result, run)
+    # We revised bundled profiles only so that RSS can spread them, and one core needs no RSS.
+    return test._replace(profile_digest=first_profile_digest(run)) if result.cores == 1 else test
+
+
+def _starts(runs: Sequence[Run], dut: str, by_links: bool) -> dict[TestKey, _Starts]:
     starts: dict[TestKey, _Starts] = defaultdict(_Starts)
     for run in runs:
-        for result in run.results:
-            if result.dut == dut:
-                starts[TestKey.of(result)].results.append(result)
+        for result in (result for result in run.results if result.dut == dut):
+            test = comparable_test(run, result)
+            if by_links and (links := link_limits(run)):
+                parts = (test.conditions, f"links of {links}")
+                test = test._replace(conditions=", ".join(filter(None, parts)))
+            starts[test].results.append(result)
     return starts
 
 
@@ -195,10 +231,10 @@ def _facts(runs: Sequence[Run], dut: str) -> facts.Facts:
 
 
 def _check_overlap(
-    rows: list[Row], baseline: Sequence[Run], candidate: Sequence[Run], metrics: Collection[str]
+    rows: list[Row], runs: list[Run], metrics: Collection[str], differences: list[facts.Difference]
 ) -> None:
     """A gate that compared nothing must not pass, unless a fault is what left it nothing."""
-    results = [result for run in (*baseline, *candidate) for result in run.results]
+    results = [result for run in runs for result in run.results]
     if any(row.verdict != "missing" for row in rows) or any(each.fault for each in results):
         return
     if not rows:
@@ -208,6 +244,11 @@ def _check_overlap(
         if row := next((row for row in rows if getattr(row, name).samples), None):
             parts = (row.test.title, row.dut, row.test.traffic, row.metric.title, row.metric.goal)
             lines.append(f"the {name} has {'; '.join(filter(None, parts))}")
+    lines += [
+        f"{name}: {before} in the baseline, {after} in the candidate"
+        for name, before, after in differences
+        if name.startswith(("--", "profile ", "links"))
+    ]
     raise RunError("\n  ".join(lines))
 
 

@@ -12,7 +12,14 @@ from nodrop_results.files import write_text
 from nodrop_results.history import SeriesKey, StoredRun
 from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT
 from nodrop_results.pages import plot_text, render
-from nodrop_results.series import DAY_S, LONG_TERM_DAYS, SHORT_TERM_DAYS, Regression, Series
+from nodrop_results.series import (
+    DAY_S,
+    LONG_TERM_DAYS,
+    SHORT_TERM_DAYS,
+    Regression,
+    Series,
+    days_unmeasured,
+)
 
 _SPARK_POINTS = 45
 _OPEN_ROWS = 3
@@ -49,6 +56,7 @@ class Dashboard:
     def __init__(self, folder: Path, file: Path, runs: list[StoredRun]) -> None:
         self.file = file
         self._runs = runs
+        self._now = runs[-1].started
         self._numbers = {run.path: number for number, run in enumerate(runs)}
         self._runs_url = quote(os.path.relpath(folder, file.parent))
         self._rows: list[_Row] = []
@@ -62,15 +70,15 @@ class Dashboard:
             _Row(
                 series.key,
                 _level(series),
-                series.change_over(SHORT_TERM_DAYS),
-                series.change_over(LONG_TERM_DAYS),
-                _flags(series, regressions),
+                series.change_over(SHORT_TERM_DAYS, self._now),
+                series.change_over(LONG_TERM_DAYS, self._now),
+                _flags(series, regressions, self._now),
                 _sparkline(series.values[-_SPARK_POINTS:]),
                 htmlsafe_json_dumps(self._plot(series), separators=(",", ":")),
             )
         )
 
-    def write(self, regressions: list[Regression], skipped: list[str]) -> None:
+    def write(self, regressions: list[Regression], skipped: list[str], idle_days: int) -> None:
         rows = sorted(self._rows, key=lambda row: row.rank)
         page = render(
             "dashboard.html",
@@ -80,6 +88,7 @@ class Dashboard:
             open_rows=_OPEN_ROWS,
             regressions=regressions,
             skipped=skipped,
+            idle_days=idle_days,
             runs=self._runs,
             run_data=[[run.started, self._link(run), _describe(run)] for run in self._runs],
             link=self._link,
@@ -132,13 +141,17 @@ def _level(series: Series) -> str:
     return metric.format(level.value, series.limit_of(level.start))
 
 
-def _flags(series: Series, regressions: list[Regression]) -> list[tuple[str, str]]:
+def _flags(series: Series, regressions: list[Regression], now: float) -> list[tuple[str, str]]:
     since = series.runs[-1].started - LONG_TERM_DAYS * DAY_S
     flags = []
     if any(each.new for each in regressions):
         flags.append(("new regression", "bad"))
     elif any(not each.recovered and each.first_bad.started > since for each in regressions):
         flags.append(("regressed", "bad"))
+    if days := days_unmeasured(series.runs, now):
+        flags.append((f"not measured for {days} days", "warn"))
+    if series.values[-1] and series.last_failed_starts:
+        flags.append((f"{series.last_failed_starts} of {series.last_starts} starts failed", "warn"))
     if series.values[-1] is None:
         flags.append(("no result in last run", "warn"))
     elif (limit := series.limits[-1]) != "dut":

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from nodrop_results.conditions import given_flags, link_limits, profile_content
 from nodrop_results.run import Environment, Program, Run
 
 Facts = dict[str, str]
@@ -26,11 +27,16 @@ def platform_facts(environment: Environment) -> Facts:
     return {name: value for name, value in facts.items() if value}
 
 
+def profile_facts(run: Run) -> Facts:
+    return {f"profile {key}": _text(value) for key, value in profile_content(run).items()}
+
+
 def run_facts(run: Run) -> Facts:
     environment = run.environment
     facts = {f"label {key}": value for key, value in run.labels.items()}
     facts["test bed"] = test_bed_title(environment)
-    facts |= platform_facts(environment)
+    facts["links"] = link_limits(run)
+    facts |= given_flags(run) | profile_facts(run) | platform_facts(environment)
     facts |= _config_facts("tester", environment.tester)
     for node, host in environment.hosts.items():
         facts |= {f"{node} host name": host.hostname, f"{node} OS": host.os}
@@ -72,7 +78,8 @@ def test_bed_title(environment: Environment) -> str:
 
 
 def _config_facts(prefix: str, program: Program) -> Facts:
-    return {
-        f"{prefix} {key}": value if isinstance(value, str) else json.dumps(value)
-        for key, value in program.config.items()
-    }
+    return {f"{prefix} {key}": _text(value) for key, value in program.config.items()}
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

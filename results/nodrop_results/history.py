@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -12,20 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nodrop_results import facts
-from nodrop_results.collect import find_documents, fingerprint
-from nodrop_results.metrics import (
-    WHOLE_TEST,
-    Limit,
-    Metric,
-    Sample,
-    TestKey,
-    median_sample,
-    samples,
-)
+from nodrop_results.collect import find_documents, fingerprint, gather
+from nodrop_results.conditions import first_profile_digest, link_limits
+from nodrop_results.metrics import WHOLE_TEST, Limit, Metric, TestKey
 from nodrop_results.run import Result, Run
 from nodrop_results.store import RunError, load_run
+from nodrop_results.summary import Summary, summarise
 
-_VERSION = 1  # raise it when the tables, or the points that a run gives, change
+_VERSION = 2  # raise it when the tables, or the points that a run gives, change
 _SCHEMA = f"""
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, fingerprint TEXT, started REAL,
@@ -33,6 +26,7 @@ CREATE TABLE runs (
 CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE);
 CREATE TABLE points (
     series INTEGER, run INTEGER, value REAL, limited_by TEXT, resolution REAL,
+    starts INTEGER, failed_starts INTEGER,
     PRIMARY KEY (series, run)) WITHOUT ROWID;
 PRAGMA user_version = {_VERSION};
 """
@@ -44,11 +38,13 @@ class SeriesKey(NamedTuple):
     dut: str
     test: TestKey
     metric: Metric
+    links: str = ""
+    """What the topology said that they can carry."""
 
     @classmethod
     def parse(cls, text: str) -> "SeriesKey":
-        test_bed, branch, dut, test, metric = json.loads(text)
-        return cls(test_bed, branch, dut, TestKey(*test), Metric(*metric))
+        test_bed, branch, dut, test, metric, links = json.loads(text)
+        return cls(test_bed, branch, dut, TestKey(*test), Metric(*metric), links)
 
     @property
     def place(self) -> str:
@@ -56,7 +52,7 @@ class SeriesKey(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.test.title} {self.metric.title}".strip() + f" ({self.place})"
+        return f"{self.test.caption} {self.metric.title}".strip() + f" ({self.place})"
 
 
 class StoredRun(NamedTuple):
@@ -75,6 +71,17 @@ class StoredRun(NamedTuple):
     def build(self, dut: str) -> str:
         name = self.path.removesuffix("/run.json")
         return self.labels.get("build") or self.versions.get(dut) or name
+
+
+class Point(NamedTuple):
+    """What the history keeps of the summary that one run gave a series."""
+
+    run: int
+    value: float | None
+    limit: Limit
+    resolution: float
+    starts: int
+    failed_starts: int
 
 
 class History:
@@ -114,22 +121,27 @@ class History:
         rows = self._database.execute("SELECT key, id FROM series ORDER BY id")
         return {SeriesKey.parse(key): number for key, number in rows}
 
-    def points(self, series_id: int) -> list[tuple[int, float | None, Limit, float]]:
-        query = "SELECT run, value, limited_by, resolution FROM points WHERE series = ?"
-        return self._database.execute(query, (series_id,)).fetchall()
+    def points(self, series_id: int) -> list[Point]:
+        columns = "run, value, limited_by, resolution, starts, failed_starts"
+        query = f"SELECT {columns} FROM points WHERE series = ?"
+        return list(map(Point._make, self._database.execute(query, (series_id,))))
 
     def _add(self, path: str, stamp: str, run: Run) -> None:
         started = run.started and run.started.replace(tzinfo=run.started.tzinfo or UTC)
         versions = {key: dut.version for key, dut in run.environment.duts.items()}
-        texts = map(json.dumps, (run.labels, versions, facts.platform_facts(run.environment)))
+        # Within a series, the profile changes only where a release has revised a bundled one.
+        platform = facts.platform_facts(run.environment) | facts.profile_facts(run)
+        texts = map(json.dumps, (run.labels, versions, platform))
         run_id = self._database.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             (path, stamp, fingerprint(run), started.timestamp() if started else 0, *texts),
         ).lastrowid
-        self._database.executemany(
-            "INSERT INTO points VALUES (?, ?, ?, ?, ?)",
-            [(self._series_id(key), run_id, *point) for key, point in _points(run).items()],
-        )
+        for key, summary in _summaries(run).items():
+            figure = (summary.value, summary.limit, summary.resolution)
+            self._database.execute(
+                "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (self._series_id(key), run_id, *figure, summary.starts, summary.failed_starts),
+            )
 
     def _series_id(self, key: SeriesKey) -> int:
         if key not in self._series_ids:
@@ -179,13 +191,17 @@ def _with_one_latency_load(result: Result) -> Result:
     return result.model_copy(update={"latency": latency})
 
 
-def _points(run: Run) -> dict[SeriesKey, Sample]:
+def _summaries(run: Run) -> dict[SeriesKey, Summary]:
     """One point a series: the repeats of one night share too much to count as several."""
     place = (facts.test_bed_title(run.environment), run.labels.get("branch", ""))
-    repeats = defaultdict(list)
-    for result in run.results:
-        test = TestKey.of(result)
-        failure = [(WHOLE_TEST, Sample(None, "dut"))] if result.fault else []
-        for metric, sample in failure or samples(_with_one_latency_load(result)):
-            repeats[SeriesKey(*place, result.dut, test, metric)].append(sample)
-    return {key: median_sample(each) for key, each in repeats.items()}
+    links, digest = link_limits(run), first_profile_digest(run)
+    points = {}
+    tests = gather(run.results, lambda result: (result.dut, TestKey.of(result, run)))
+    for (dut, test), starts in tests.items():
+        summaries = summarise([_with_one_latency_load(result) for result in starts])
+        if faults := sum(bool(result.fault) for result in starts):
+            summaries[WHOLE_TEST] = Summary([], absent=faults)
+        for metric, summary in summaries.items():
+            key = SeriesKey(*place, dut, test._replace(profile_digest=digest), metric, links)
+            points[key] = summary
+    return points

@@ -1,10 +1,11 @@
 """Which numbers of a result are compared and trended, and which of them belong together."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from nodrop_results.conditions import conditions, profile_digest
 from nodrop_results.run import (
     BackToBack,
     LimitedBy,
@@ -12,6 +13,7 @@ from nodrop_results.run import (
     Rate,
     Result,
     Rfc2544,
+    Run,
     Soak,
     Throughput,
     Timing,
@@ -28,6 +30,8 @@ from nodrop_results.wording import (
 
 Limit: TypeAlias = LimitedBy | Literal["search"]
 LIMIT_NAMES = dict[Limit, str]([*LIMITS.items(), ("search", "unfinished search")])
+BLIND_LIMITS: frozenset[Limit] = frozenset(("tester", "search"))
+"""These hide what the DUT can do. The others are bounds that the user chose."""
 TIME_UNIT = "us"
 KINDS = (
     "ndr",
@@ -63,9 +67,14 @@ class TestKey(NamedTuple):
     directions: int
     unit: str
     quick: bool
+    conditions: str = ""
+    """The flags that change what its figures mean."""
+    profile_digest: str = ""
+    """Of the profile's content."""
 
     @classmethod
-    def of(cls, result: Result) -> "TestKey":
+    def of(cls, result: Result, run: Run | None = None) -> "TestKey":
+        """Without the run, it can name the test but not tell it from all others."""
         return cls(
             result.name,
             result.test,
@@ -76,6 +85,8 @@ class TestKey(NamedTuple):
             result.directions,
             result.unit,
             result.quick,
+            conditions(run, result) if run else "",
+            profile_digest(run) if run else "",
         )
 
     @property
@@ -83,6 +94,11 @@ class TestKey(NamedTuple):
         size = self.frame_size + ("b" if self.frame_size.isdigit() else "")
         parts = (size, f"{self.cores}c", self.profile, self.test)
         return (self.name or "-".join(filter(None, parts))) + (" (quick)" if self.quick else "")
+
+    @property
+    def caption(self) -> str:
+        """The title, with what else sets the test apart."""
+        return f"{self.title} [{self.conditions}]" if self.conditions else self.title
 
     @property
     def stem(self) -> str:
@@ -97,7 +113,19 @@ class TestKey(NamedTuple):
     def traffic(self) -> str:
         size = self.size_title + (f" ({self.frame_mix})" if "+" in self.frame_mix else "")
         parts = (self.profile, size, "one direction" if self.directions == 1 else "")
-        return ", ".join(filter(None, parts))
+        return ", ".join(filter(None, (*parts, self.conditions)))
+
+
+def tell_profiles_apart(tests: Iterable[TestKey]) -> dict[TestKey, TestKey]:
+    """For display: where two profiles have one name, each test's conditions say which it had."""
+    tests = list(tests)
+    contents = Counter(name for name, _ in {(test.profile, test.profile_digest) for test in tests})
+    shown = {test: test for test in tests}
+    for test in shown:
+        if contents[test.profile] > 1:
+            parts = (test.conditions, f"{test.profile} #{test.profile_digest or 'unknown'}")
+            shown[test] = test._replace(conditions=", ".join(filter(None, parts)))
+    return shown
 
 
 class Metric(NamedTuple):
@@ -129,6 +157,12 @@ class Metric(NamedTuple):
         text = f"{value:,.0f} frames" if self.unit == "frames" else rate
         return "at least " * (limit != "dut") + text
 
+    def format_range(self, low: float, high: float) -> str:
+        low_text, high_text = self.format(low), self.format(high)
+        if not low:
+            return f"0 to {high_text}"
+        return f"{low_text.removesuffix(' ' + high_text.split()[-1])} to {high_text}"
+
 
 WHOLE_TEST = Metric("", "", "pps")
 """Stands in where a result failed, and so has no numbers."""
@@ -150,6 +184,8 @@ class Sample(NamedTuple):
     limit: Limit
     resolution: float = 0.0
     """The relative step between the values that the procedure can give."""
+    min_load_pps: float = 0.0
+    """The lowest load that its search could try."""
 
 
 def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
@@ -157,10 +193,12 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
     if result.fault or not result.finished:
         return
     for name, rate in result.rates.items():
-        yield rate_metric(result, name), rate_sample(rate)
+        sample = rate_sample(rate)._replace(min_load_pps=result.min_load_pps or 0.0)
+        yield rate_metric(result, name), sample
     for name, figure in result.figures.items():
         if figure.load_pps:  # else it was not even tried, as back-to-back on a virtual link
-            yield FIGURE_METRICS[name], _repeated_sample(name, figure)
+            sample = _repeated_sample(name, figure)
+            yield figure_metric(result, name), sample._replace(limit=figure_limit(result, name))
     if not result.rfc2544:
         yield from _latency_samples(result)
     elif result.rfc2544.loss:
@@ -170,6 +208,19 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
 
 def rfc_of(result: Result) -> Rfc2544:
     return result.rfc2544 or Rfc2544()
+
+
+def figure_metric(result: Result, name: str) -> Metric:
+    """Such a figure rests on the throughput, and so on the goal of its search."""
+    return FIGURE_METRICS[name]._replace(goal=_goal(result, "ndr"))
+
+
+def figure_limit(result: Result, name: str) -> Limit:
+    """A time that is measured at the throughput shares its limit. A burst has its own."""
+    figure = result.figures[name]
+    if isinstance(figure, Timing) and result.ndr and rate_sample(result.ndr).limit == "search":
+        return "search"
+    return _repeated_sample(name, figure).limit
 
 
 def _repeated_sample(name: str, figure: Timing | BackToBack) -> Sample:
@@ -198,9 +249,10 @@ def _latency_samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
     for latency in result.latency:
         by_load[format_load(latency)].append(latency)
     for load, directions in by_load.items():
-        # A share of a PDR that the tester capped is a lower load than the DUT's own PDR gives.
+        # A share of a PDR that is only a lower bound is a lower load than the DUT's own PDR gives.
         pdr = result.pdr if directions[0].percent_of_pdr else None
-        limit: Limit = "tester" if pdr and pdr.limited_by == "tester" else "dut"
+        limit = rate_sample(pdr).limit if pdr else "dut"
+        limit = limit if limit in BLIND_LIMITS else "dut"
         goal = _goal(result, "pdr") if pdr else ""
         figures = {
             f"p{key}": [each.percentiles_us.get(key) for each in directions] for key in _PERCENTILES
@@ -222,20 +274,11 @@ def rate_sample(rate: Rate) -> Sample:
     value = rate.pps if rate.pps and rate.pps > 0 else None
     if not isinstance(rate, Throughput):
         return Sample(value, rate.limited_by)
-    stopped_early = value and rate.limited_by == "dut" and not rate.regular
+    # A search that the time limit ended is stored as limited by the maximum load, with a reason.
+    cut_off = "time limit" in (rate.reason or "")
+    stopped_early = cut_off or (value and rate.limited_by == "dut" and not rate.regular)
     width = rate.goal.width if rate.goal else 0.0
     return Sample(value, "search" if stopped_early else rate.limited_by, width)
-
-
-def median_sample(repeats: list[Sample]) -> Sample:
-    """The median, which is exact only if no sample at or below it could have been higher."""
-    measured = sorted((each.value, each.limit) for each in repeats if each.value)
-    if not measured:
-        return repeats[0]
-    middle = len(measured) // 2
-    limits = [limit for _, limit in measured[: middle + 1] if limit != "dut"]
-    value = (measured[middle][0] + measured[~middle][0]) / 2
-    return Sample(value, limits[-1] if limits else "dut", repeats[0].resolution)
 
 
 def _goal(result: Result, name: str) -> str:

@@ -412,6 +412,29 @@ class Environment(Record):
     duts: dict[str, Program] = {}
 
 
+class StoredSummary(Record):
+    """One figure over all the starts of one DUT for one test."""
+
+    name: str
+    """That of its results."""
+    dut: str
+    metric: str
+    """Such as pdr or "latency p99 at 50% of PDR". Empty where every start met a fault."""
+    unit: str
+    value: float | None
+    """That of a typical start. Null where half of the starts or more gave no number."""
+    low: float | None
+    """Of the 95% interval. Null for one start."""
+    high: float | None
+    """Also null where the interval has no upper end, as for an "at least"."""
+    starts: int
+    failed_starts: int
+    """Those that gave no number: no load passed, the DUT crashed, or the lab had a fault."""
+    limited_by: LimitedBy
+    reason: str | None = None
+    """Why there is no value, or why it is only a bound."""
+
+
 class Run(Record):
     """The results of one command, with the environment and every trial."""
 
@@ -424,3 +447,5 @@ class Run(Record):
     settings: dict[str, JsonValue] = {}
     environment: Environment
     results: list[Result]
+    summaries: list[StoredSummary] = []
+    """They follow from the results. Runs of release 0.1.0 have none."""

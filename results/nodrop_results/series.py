@@ -16,6 +16,18 @@ from nodrop_results.wording import format_change
 SHORT_TERM_DAYS = 7
 LONG_TERM_DAYS = 90
 DAY_S = 86_400
+# A series is overdue when it has missed its turn about three times, going by its last ten turns.
+_OVERDUE_TURNS = 3
+_RECENT_TURNS = 10
+
+
+def days_unmeasured(runs: list[StoredRun], now: float) -> int:
+    """For how long there has been no run, if that is unusually long, and otherwise 0."""
+    days = sorted({run.started // DAY_S for run in runs if run.started})  # one turn a day at most
+    gaps = [after - before for before, after in pairwise(days[-_RECENT_TURNS:])]
+    idle_days = (now - runs[-1].started) / DAY_S
+    overdue = days and idle_days > _OVERDUE_TURNS * statistics.median(gaps or [1])
+    return round(idle_days) if overdue else 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,8 @@ class Series:
     changes: list[Change]
     """Those of the DUT: a level that something else limited is not known to be the lower one."""
     outliers: list[int]
+    last_starts: int = 1
+    last_failed_starts: int = 0
 
     @property
     def regressions(self) -> list[Change]:
@@ -39,9 +53,9 @@ class Series:
         span = slice(start, next(ends, len(self.values)))
         return statistics.mode(compress(self.limits[span], self.values[span]))
 
-    def change_over(self, days: float) -> float:
-        """What the DUT's changes add up to, in the `days` up to the last run."""
-        since = self.runs[-1].started - days * DAY_S
+    def change_over(self, days: float, now: float) -> float:
+        """What the DUT's changes add up to, in the `days` up to `now`."""
+        since = now - days * DAY_S
         recent = [change for change in self.changes if self.runs[change.index].started > since]
         return math.prod(1 + change.relative for change in recent) - 1
 
@@ -107,6 +121,8 @@ class Regression:
             "test": key.test.title,
             "metric": key.metric.name,
             "unit": key.metric.unit,
+            "conditions": key.test.conditions,
+            "profile_digest": key.test.profile_digest,
             "dut": key.dut,
             "test_bed": key.test_bed,
             "branch": key.branch,
@@ -137,15 +153,16 @@ def read_series(history: History, runs: dict[int, StoredRun], tolerance: float) 
             continue
         failures = known.get(key._replace(metric=WHOLE_TEST))
         rows = (history.points(failures) if failures else []) + history.points(series_id)
-        points = {row[0]: row for row in rows if row[0] in order}
+        points = {row.run: row for row in rows if row.run in order}
         if points:
-            ordered = sorted(points.values(), key=lambda row: order[row[0]])
-            ids, values, limits, resolutions = zip(*ordered, strict=True)
+            ordered = sorted(points.values(), key=lambda row: order[row.run])
+            ids, values, limits, resolutions, starts, failed = zip(*ordered, strict=True)
             # One step of a search is no change, however often it is repeated.
             min_change = max(tolerance, 1.5 * statistics.median(resolutions))
-            yield analyse_series(
+            series = analyse_series(
                 key, [runs[i] for i in ids], list(values), list(limits), min_change
             )
+            yield replace(series, last_starts=starts[-1], last_failed_starts=failed[-1])
 
 
 def analyse_series(

@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
+from nodrop_results.conditions import conditions, profile_digest
+from nodrop_results.directions import direction_shares
 from nodrop_results.facts import test_bed_title
 from nodrop_results.metrics import TestKey, rate_metric, rate_sample, rfc_of
 from nodrop_results.run import Program, Result, Run, Soak, Throughput, Timing, layer1_bps
@@ -15,7 +17,7 @@ _RESULT_COLUMNS = (
 )
 _NUMBER_COLUMNS = (
     "metric value unit limited_by lower upper layer1_bps line_rate_pps goal"
-    " direction load_pps percent_of_pdr notes"
+    " direction load_pps percent_of_pdr notes conditions profile_digest west_east east_west"
 )
 _TRIAL_COLUMNS = (
     "purpose load_pps offered_pps duration_s sent lost loss_ratio forwarded_pps"
@@ -25,7 +27,9 @@ _TRIAL_COLUMNS = (
 
 def results_csv(runs: Sequence[Run]) -> str:
     rows = (
-        _identify(run, result) | row
+        _identify(run, result)
+        | {"conditions": conditions(run, result), "profile_digest": profile_digest(run)}
+        | row
         for run in runs
         for result in run.results
         for row in _numbers(result) or [{"notes": _notes(result)}]
@@ -81,7 +85,12 @@ def _rates(result: Result) -> Iterator[Row]:
     for name, rate in result.rates.items():
         metric = rate_metric(result, name)
         bounded = rate if isinstance(rate, Throughput | Soak) else None
-        yield {
+        each_way = {
+            direction.replace("-", "_"): rate.pps and round(rate.pps * share, 3)
+            for direction, share in direction_shares(result, name).items()
+            if direction in ("west-east", "east-west")
+        }
+        yield each_way | {
             "metric": metric.name,
             "value": rate.pps,
             "unit": metric.unit,

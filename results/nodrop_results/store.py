@@ -15,6 +15,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from nodrop_results.run import Run, Trial
+from nodrop_results.summary import summarise_run
 
 DOCUMENT = "run.json"
 JOURNAL = "trials.jsonl"
@@ -100,6 +101,7 @@ class RunWriter:
         return writer
 
     def save(self) -> None:
+        self.run.summaries = summarise_run(self.run)
         draft = self.folder / f"{DOCUMENT}.new"
         try:
             self._write(draft, "w", self.run.model_dump_json(indent=1))

@@ -2,6 +2,7 @@
 
 import fcntl
 import sqlite3
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from nodrop_results.dashboard import Dashboard
 from nodrop_results.history import open_history
 from nodrop_results.metrics import TOLERANCE
 from nodrop_results.reported import Reported
-from nodrop_results.series import Regression, read_series
+from nodrop_results.series import Regression, days_unmeasured, read_series
 from nodrop_results.store import RunError
 
 
@@ -25,6 +26,10 @@ class Trend:
     """Those not reported before, and then the latest, come first."""
     failing: list[str]
     """The series whose last run gave no number."""
+    stale: list[tuple[str, int]]
+    """The series that the newest runs no longer measure, each with its days without a run."""
+    idle_days: int
+    """How old the newest run is, if runs seem to have stopped, and otherwise 0."""
 
     @property
     def new_regressions(self) -> list[Regression]:
@@ -60,22 +65,29 @@ def _update(folder: Path, out: Path, on_skip: Callable[[str], None], tolerance: 
     skipped: list[str] = []
     regressions = []
     failing = []
+    stale = []
     with open_history(out / "history.sqlite") as history:
         history.update(folder, skipped.append)
         runs = history.runs()
         if not runs:
             raise RunError("\n".join(skipped) or f"there is no run in {folder}")
-        dashboard = Dashboard(folder, out / "index.html", list(runs.values()))
+        ordered = list(runs.values())
+        dashboard = Dashboard(folder, out / "index.html", ordered)
         for series in read_series(history, runs, tolerance):
             new = reported.note(series)
             found = [Regression.of(series, change, change in new) for change in series.regressions]
             dashboard.add(series, found)
             regressions += found
+            if days := days_unmeasured(series.runs, ordered[-1].started):
+                stale.append((series.key.title, days))
             if series.values[-1] is None:
                 failing.append(series.key.title)
     regressions.sort(key=lambda each: (each.new, each.first_bad.started), reverse=True)
     for message in skipped:
         on_skip(message)
-    dashboard.write(regressions, skipped)
+    idle_days = days_unmeasured(ordered, time.time())
+    dashboard.write(regressions, skipped, idle_days)
     reported.save()  # last: a regression that nobody was shown is still new
-    return Trend(dashboard.file, len(runs), dashboard.series_count, regressions, failing)
+    return Trend(
+        dashboard.file, len(runs), dashboard.series_count, regressions, failing, stale, idle_days
+    )

@@ -1,51 +1,14 @@
 """Whether one set of samples is better than another, worse, the same, or too few to tell."""
 
 import math
-import statistics
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from nodrop_results.metrics import LIMIT_NAMES, TIME_UNIT, Limit, Metric, Sample
+from nodrop_results.metrics import BLIND_LIMITS, LIMIT_NAMES, TIME_UNIT, Metric
+from nodrop_results.summary import CONFIDENCE, Summary, began_above, t_margin
 from nodrop_results.wording import format_change
 
 Verdict: TypeAlias = Literal["better", "worse", "same", "inconclusive", "missing"]
-
-CONFIDENCE = 0.95
-_MIN_VARIANCE = 1e-12  # of logarithms; equal samples must not divide by zero
-
-
-@dataclass(frozen=True)
-class Side:
-    """One DUT's samples of one metric."""
-
-    samples: list[Sample]
-
-    @property
-    def logs(self) -> list[float]:
-        return [math.log(sample.value) for sample in self.samples if sample.value]
-
-    @property
-    def value(self) -> float | None:
-        """The geometric mean."""
-        return math.exp(statistics.fmean(self.logs)) if self.logs else None
-
-    @property
-    def limit(self) -> Limit:
-        """What limited any of the samples, if not the DUT. The tester comes first."""
-        limits = {sample.limit for sample in self.samples} - {"dut"}
-        return max(limits, default="dut")
-
-    @property
-    def variance_of_mean(self) -> float:
-        # A search that lands on the same step five times has still not measured between steps.
-        rounding = max(sample.resolution for sample in self.samples) ** 2 / 12
-        return max(statistics.variance(self.logs), rounding, _MIN_VARIANCE) / len(self.logs)
-
-    def format(self, metric: Metric) -> str:
-        return metric.format(self.value, self.limit) if self.samples else ""
-
-    def capped_below(self, value: float) -> bool:
-        return any(each.limit != "dut" and (each.value or 0) < value for each in self.samples)
 
 
 @dataclass(frozen=True)
@@ -66,14 +29,14 @@ class Judgement:
 
 
 def judge(
-    metric: Metric, baseline: Side, candidate: Side, tolerance: float, family_size: int
+    metric: Metric, baseline: Summary, candidate: Summary, tolerance: float, family_size: int
 ) -> Judgement:
     """Judge one of `family_size` comparisons, whose intervals must all hold together."""
     before, after = baseline.value, candidate.value
     if before is None or after is None:
         return _judge_without_values(baseline, candidate)
     change = after / before - 1
-    if min(len(baseline.logs), len(candidate.logs)) < 2:
+    if min(baseline.freedom, candidate.freedom) < 1:
         note = "one start of a DUT cannot show the noise: measure with --repeat 5"
         return Judgement("inconclusive", note, change)
 
@@ -87,50 +50,57 @@ def judge(
 
     if doubt := _doubt(judgement, metric, baseline, candidate, tolerance):
         return replace(judgement, verdict="inconclusive", note=doubt)
-    limits = {LIMIT_NAMES[side.limit] for side in (baseline, candidate) if side.limit != "dut"}
+    limits = {LIMIT_NAMES[limit] for limit in baseline.limits | candidate.limits}
     note = f"limited by the {' and the '.join(sorted(limits))}" if limits else ""
     return replace(judgement, note=note)
 
 
-def _welch_margin(baseline: Side, candidate: Side, miss_chance: float) -> float:
-    from scipy.special import stdtrit
-
-    variances = [(side.variance_of_mean, len(side.logs) - 1) for side in (baseline, candidate)]
-    total = sum(variance for variance, _ in variances)
-    freedom = total**2 / sum(variance**2 / count for variance, count in variances)
-    margin = float(stdtrit(freedom, 1 - miss_chance / 2)) * math.sqrt(total)
-    return min(margin, 100.0)  # exp() must not overflow; two wild samples can ask for more
+def _welch_margin(baseline: Summary, candidate: Summary, miss_chance: float) -> float:
+    total = baseline.variance + candidate.variance
+    freedom = total**2 / sum(side.variance**2 / side.freedom for side in (baseline, candidate))
+    return t_margin(total, freedom, miss_chance)
 
 
 def _doubt(
-    judgement: Judgement, metric: Metric, baseline: Side, candidate: Side, tolerance: float
+    judgement: Judgement, metric: Metric, baseline: Summary, candidate: Summary, tolerance: float
 ) -> str:
     """Why the samples do not support the verdict that their values give, if they do not."""
     sides = {"baseline": baseline, "candidate": candidate}
+    for name, side in sides.items():
+        if side.failures and judgement.verdict != ("worse" if side is candidate else "better"):
+            return _count_failures(name, side)
     if metric.unit == TIME_UNIT:
+        if "search" in baseline.limits | candidate.limits:
+            return "measured at a load that an unfinished search gave"
         unequal = baseline.limit != candidate.limit
         return "the two sides had different limits, and so different loads" if unequal else ""
-    for name, side in sides.items():
-        failed = len(side.samples) - len(side.logs)
-        if failed and judgement.verdict != ("worse" if side is candidate else "better"):
-            return f"no result in {failed} of the {name}'s {len(side.samples)} starts"
     if judgement.verdict in ("better", "worse"):
         lower, higher = "candidate", "baseline"
         if judgement.verdict == "better":
             lower, higher = higher, lower
-        if sides[lower].capped_below((sides[higher].value or 0) * (1 - tolerance)):
-            return f"the {lower} was limited by the {LIMIT_NAMES[sides[lower].limit]}"
-    elif blind := {baseline.limit, candidate.limit} & {"tester", "search"}:
+        bar = (sides[higher].value or 0) * (1 - tolerance)
+        for sample in sides[lower].samples:
+            if sample.limit != "dut" and (sample.value or 0) < bar:
+                return f"the {lower} was limited by the {LIMIT_NAMES[sample.limit]}"
+    elif blind := (baseline.limits | candidate.limits) & BLIND_LIMITS:
         return f"limited by the {LIMIT_NAMES[max(blind)]}"
     return ""
 
 
-def _judge_without_values(baseline: Side, candidate: Side) -> Judgement:
-    if not baseline.logs and not candidate.logs:
+def _count_failures(name: str, side: Summary) -> str:
+    return f"no result in {len(side.failures)} of the {name}'s {len(side.samples)} starts"
+
+
+def _judge_without_values(baseline: Summary, candidate: Summary) -> Judgement:
+    if baseline.value is None and candidate.value is None:
         return Judgement("inconclusive", "no result on either side")
-    empty, other = (baseline, candidate) if candidate.logs else (candidate, baseline)
-    note = f"no result on the {'baseline' if empty is baseline else 'candidate'}"
-    always = len(other.logs) == len(other.samples)
-    if always and empty.limit == "dut" and min(len(empty.samples), len(other.samples)) >= 2:
+    empty, other = (baseline, candidate) if candidate.value else (candidate, baseline)
+    name = "baseline" if empty is baseline else "candidate"
+    note = _count_failures(name, empty) if empty.measured else f"no result on the {name}"
+    if any(began_above(sample, other.samples) for sample in empty.samples):
+        return Judgement("inconclusive", f"{note}, whose minimum load was above the other's result")
+    own_failures = sum(sample.limit == "dut" for sample in empty.failures)
+    is_duts_doing = own_failures >= max(2, len(empty.measured))
+    if is_duts_doing and not other.failures and len(other.samples) >= 2:
         return Judgement("better" if empty is baseline else "worse", note)
     return Judgement("inconclusive", note)

@@ -36,7 +36,7 @@ def test_throughput_is_drawn_by_size_with_the_line_rate(make):
     results = [make.search(3e6, frame_size=1518), make.search(10e6), make.search(12e6)]
     rate, bandwidth = section([make.run(results)], "Throughput").figures
     ndr, _, line_rate = rate.data
-    assert (ndr["x"], ndr["y"]) == (["64 B", "1518 B"], [11, 3])
+    assert (ndr["x"], ndr["y"]) == (["64 B", "1518 B"], pytest.approx([120**0.5, 3]))
     assert line_rate["y"] == pytest.approx([74.405, 4.0637], rel=1e-4)
     assert bandwidth.data[2]["y"] == pytest.approx([50, 50])
 

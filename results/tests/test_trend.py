@@ -1,10 +1,11 @@
 import re
 import shutil
+import time
 
 import numpy as np
 import pytest
 
-from nodrop_results import RunError
+from nodrop_results import RunError, load_run
 from nodrop_results.trend import update_trend
 
 
@@ -174,3 +175,34 @@ def test_the_command(cli, cli_json, nightly):
     found = cli_json("trend", "runs")
     assert (found["runs"], len(found["skipped"])) == (13, 1)
     assert [each["new"] for each in found["regressions"]] == [False]
+
+
+def test_a_series_that_is_no_longer_measured_is_not_steady(cli, nightly, make):
+    nightly.add(10)
+    nightly.add(40, result=lambda pps: make.result(pps, cores=2))
+    assert nightly.tags() == ["not measured for 40 days", "steady"]
+    assert "Not measured for 40 days: 64b-1c" in cli("trend", "runs").stdout
+
+
+def test_a_weekly_series_is_not_overdue_between_its_turns(nightly, make):
+    for _ in range(7):
+        nightly.add(1)
+        nightly.add(6, result=lambda pps: make.result(pps, cores=2))
+    assert nightly.update().stale == []
+
+
+def test_a_job_that_has_stopped_is_named(nightly, monkeypatch):
+    nightly.add(10)
+    last = load_run(nightly.folder / "night-0009").started.timestamp()
+    for days, expected in ((1, 0), (40, 40)):
+        monkeypatch.setattr(time, "time", lambda days=days: last + days * 86_400)
+        trend = nightly.update()
+        assert trend.idle_days == expected
+    assert "Nothing has been measured for 40 days" in trend.dashboard.read_text()
+
+
+def test_some_failed_starts_are_flagged(nightly, make):
+    nightly.add(10)
+    starts = [make.result(1e7), make.result(1e7), make.failure(crashed=True)]
+    make.store(make.run(starts, night=10), nightly.folder)
+    assert nightly.tags() == ["1 of 3 starts failed"]

@@ -41,7 +41,7 @@ def compare(
     """
     import nodrop_results
     from nodrop.config.units import split_list
-    from nodrop_results.report.comparison import comparison_records, write_comparison
+    from nodrop_results.report.comparison import comparison_document, write_comparison
 
     skipped = Skipped()
     comparison = nodrop_results.compare(
@@ -53,29 +53,23 @@ def compare(
     if output:
         write_comparison(comparison, output, skipped)
     if as_json:
-        document = {
-            "tolerance": comparison.tolerance,
-            "tests": comparison_records(comparison),
-            "differences": [each._asdict() for each in comparison.differences],
-            "skipped": skipped,
-        }
-        print(json.dumps(document, indent=1))
+        print(json.dumps(comparison_document(comparison, skipped), indent=1))
     else:
-        _print_comparison(comparison)
+        print_comparison(comparison)
     if comparison.lab_failed:
         typer.echo("nodrop: lab fault: the faults in the runs left nothing to compare", err=True)
         return Status.LAB_FAULT
     return Status.CHECK_FAILED if comparison.fails(strict) else Status.DONE
 
 
-def _print_comparison(comparison: "Comparison") -> None:
+def print_comparison(comparison: "Comparison") -> None:
     from nodrop.cli.printing import print_table, print_wrapped
     from nodrop_results.collect import gather
     from nodrop_results.report.comparison import count_verdicts
     from nodrop_results.wording import shorten
 
     for (test, dut), rows in gather(comparison.rows, lambda row: (row.test, row.dut)).items():
-        print_wrapped(f"{test.title}: {dut}")
+        print_wrapped(f"{test.caption}: {dut}")
         cells = (
             (
                 row.metric.title.replace("latency p", "p"),
@@ -87,6 +81,10 @@ def _print_comparison(comparison: "Comparison") -> None:
             for row in rows
         )
         print_table(("", ">baseline", ">candidate", ">change", ">95% interval", "verdict"), cells)
+        for name in ("baseline", "candidate"):
+            sides = (getattr(row, name) for row in rows)
+            if (worst := max(sides, key=lambda side: side.failed_starts)).failed_starts:
+                print_wrapped(f"The {name}: {worst.format_starts()}.")
         notes = gather((row for row in rows if row.judgement.note), lambda row: row.judgement.note)
         for note, same in notes.items():
             titles = ", ".join(row.metric.title for row in same)

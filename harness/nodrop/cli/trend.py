@@ -42,6 +42,8 @@ def trend(
             "series": found.series_count,
             "regressions": [each.record() for each in found.regressions],
             "failing": found.failing,
+            "stale": [{"series": title, "days": days} for title, days in found.stale],
+            "idle_days": found.idle_days,
             "skipped": skipped,
         }
         print(json.dumps(document, indent=1))
@@ -57,6 +59,10 @@ def _print_trend(found: "Trend") -> None:
         print_wrapped(f"New regression: {each.describe()}")
     for title in found.failing:
         print_wrapped(f"No result in the last run: {title}")
+    for title, days in found.stale:
+        print_wrapped(f"Not measured for {days} days: {title}")
+    if found.idle_days:
+        print(f"Nothing has been measured for {found.idle_days} days.")
     new = len(found.new_regressions)
     print(
         f"Runs: {found.run_count}. Series: {found.series_count}. "

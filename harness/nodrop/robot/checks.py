@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from statistics import median
 from typing import Literal, NamedTuple
 
 from nodrop.config.units import Load
@@ -10,9 +9,11 @@ from nodrop.errors import InputError
 from nodrop.procedures.limits import missed
 from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
 from nodrop.testbed.latency import PERCENTILES
-from nodrop_results import Result, Run, compare
+from nodrop_results import Result, Run, Summary, compare, summarise
+from nodrop_results.comparison import comparable_test
+from nodrop_results.conditions import link_limits
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import LIMIT_NAMES, TestKey, median_sample, rate_metric, rate_sample
+from nodrop_results.metrics import BLIND_LIMITS, LIMIT_NAMES, Sample, rate_metric, rate_sample
 from nodrop_results.run import BackToBack, Latency, Timing
 from nodrop_results.wording import (
     FIGURES,
@@ -48,9 +49,10 @@ def rate_at_least(runs: Sequence[Run], name: str, least: Load) -> Iterator[Findi
     for starts in _starts(runs, lambda result: name in result.rates, name.upper()):
         first = starts[0]
         least_pps = least.to_pps(first.mean_frame_size or 0, first.line_rate_pps)
-        pps, limit, _ = median_sample([rate_sample(each.rates[name]) for each in starts])
         metric = rate_metric(first, name)
-        found = f"{rate_name(first, name)} of {first.name} is {metric.format(pps, limit)}"
+        summary = summarise(starts).get(metric, Summary([]))
+        pps, limit = summary.value, summary.limit
+        found = f"{rate_name(first, name)} of {first.name} is {summary.describe(metric)}"
         text = f"{found}, and should be at least {format_pps(least_pps)}"
         if pps and pps >= least_pps:
             yield Finding("passed", text)
@@ -127,12 +129,13 @@ def latency_below(
         for latency in (latency for result in starts for latency in result.latency):
             if share_of_pdr is None or latency.percent_of_pdr == round(share_of_pdr * 100, 6):
                 by_load[format_load(latency), latency.direction].append(latency)
-        if not first.latency:
+        measured = [latency for result in starts for latency in result.latency]
+        if not measured:
             yield Finding("inconclusive", f"{first.name} has no latency")
         elif not by_load:
-            loads = ", ".join(dict.fromkeys(map(format_load, first.latency)))
+            loads = ", ".join(dict.fromkeys(map(format_load, measured)))
             raise InputError(f"at: latency was measured at {loads}")
-        capped = any(each.pdr and each.pdr.limited_by == "tester" for each in starts)
+        capped = {rate_sample(each.pdr).limit for each in starts if each.pdr} & BLIND_LIMITS
         for (load, direction), latencies in by_load.items():
             what = f"{figure} latency of {first.name} at {load}, {direction},"
             values_us = [us for each in latencies if (us := _figure_us(each, figure)) is not None]
@@ -140,12 +143,19 @@ def latency_below(
                 count = latencies[0].count
                 yield Finding("inconclusive", f"{what} cannot be told from {count} timed frames")
                 continue
-            value_us = median(values_us)
+            # A start in which no load passed has no latency, and counts as the slowest.
+            failed = [rate_sample(each.pdr) for each in starts if each.pdr and not each.pdr.pps]
+            summary = Summary([Sample(max(us, 1e-3), "dut") for us in values_us] + failed, True)
+            if (value_us := summary.value) is None:
+                text = f"{what} is not known: {summary.format_starts()}"
+                yield Finding("failed" if summary.limit == "dut" else "inconclusive", text)
+                continue
             text = f"{what} is {format_us(value_us)}, and should be below {format_us(most_s * 1e6)}"
             if value_us < most_s * 1e6:
                 yield Finding("passed", text)
             elif capped and latencies[0].percent_of_pdr:
-                yield Finding("inconclusive", f"{text}, but the tester limited that PDR")
+                limit_name = LIMIT_NAMES[max(capped)]
+                yield Finding("inconclusive", f"{text}, but the {limit_name} limited that PDR")
             else:
                 yield Finding("failed", text)
 
@@ -160,7 +170,9 @@ def no_regression(
         matching = _matching([each for each in baseline if each.id not in ours], run)
         if not matching:
             bed = run.environment.test_bed
-            yield Finding("inconclusive", f"the baseline has no {run.results[0].name} on {bed}")
+            test = comparable_test(run, run.results[0])._replace(quick=False).caption
+            text = f"the baseline has no {test} on {bed} with the same profile and settings"
+            yield Finding("inconclusive", text)
             continue
         for row in compare(matching, [run], tolerance, metrics).rows:
             old, new = (side.format(row.metric) for side in (row.baseline, row.candidate))
@@ -175,12 +187,12 @@ def no_regression(
 
 def _matching(baseline: Sequence[Run], run: Run) -> list[Run]:
     """What a baseline of many cases has of this run's tests, on this run's test bed."""
-    tests = set(map(TestKey.of, run.results))
-    bed = test_bed_title(run.environment)
+    tests = {comparable_test(run, result) for result in run.results}
+    bed = test_bed_title(run.environment), link_limits(run)
     found = [
-        (each, [result for result in each.results if TestKey.of(result) in tests])
+        (each, [result for result in each.results if comparable_test(each, result) in tests])
         for each in baseline
-        if test_bed_title(each.environment) == bed
+        if (test_bed_title(each.environment), link_limits(each)) == bed
     ]
     duts = {result.dut for _, results in found for result in results}
     # A baseline with one DUT may call it something else, such as the last release.

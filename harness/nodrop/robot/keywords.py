@@ -127,8 +127,8 @@ class Keywords:
     def ndr_at_least(self, rate: str) -> None:
         """``rate`` is such as ``2Mpps``, ``10Gbps`` (layer 1) or ``90%`` of the line rate.
 
-        Several starts count by their median. A lower result is inconclusive unless the DUT was
-        its limit.
+        Several starts count by their typical one, and a start in which no load passed is the
+        lowest. A lower result is inconclusive unless the DUT was its limit.
         """
         self._rate_at_least("ndr", rate)
 

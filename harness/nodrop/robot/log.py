@@ -9,15 +9,15 @@ from robot.running.signalhandler import STOP_SIGNAL_MONITOR
 
 from nodrop.progress import Progress
 from nodrop_results import Result, Run, Trial
+from nodrop_results.metrics import Metric, figure_metric, rate_metric
 from nodrop_results.report import build_page
 from nodrop_results.report.blocks import Row, Section, Table
 from nodrop_results.run import Timing
+from nodrop_results.summary import starts_of, summarise
 from nodrop_results.wording import (
     FIGURES,
     format_pps,
-    format_rate,
     format_ratio,
-    format_time,
     rate_name,
 )
 
@@ -76,17 +76,22 @@ def _trials(result: Result) -> Table:
     return Table(columns, rows, (1, 2, 3, 4, 5, 6), f"{result.name}, {result.dut}")
 
 
-def _figures(result: Result) -> Iterator[str]:
-    for name, rate in result.rates.items():
-        yield f"{rate_name(result, name)} {format_rate(rate)}"
-    for name, figure in result.figures.items():
-        if isinstance(figure, Timing) and figure.mean_s is not None:
-            yield f"{FIGURES[name]} {format_time(figure.mean_s)}"
+def _figures(starts: list[Result]) -> Iterator[str]:
+    titles: dict[Metric, str] = {}
+    for result in starts:
+        titles |= {rate_metric(result, name): rate_name(result, name) for name in result.rates}
+        for name, figure in result.figures.items():
+            if isinstance(figure, Timing):
+                titles[figure_metric(result, name)] = FIGURES[name]
+    for metric, summary in summarise(starts).items():
+        if metric in titles:
+            yield f"{titles[metric]} {summary.describe(metric)}"
 
 
-def summarise(run: Run) -> str:
+def describe_run(run: Run) -> str:
     """One line for the case's message."""
-    figures = "; ".join(filter(None, (", ".join(_figures(result)) for result in run.results)))
+    tests = (", ".join(_figures(starts)) for starts in starts_of(run).values())
+    figures = "; ".join(filter(None, tests))
     notes = ["simulated"] * run.environment.simulated + ["quick"] * run.results[0].quick
     place = run.environment.test_bed + f" ({', '.join(notes)})" * bool(notes)
     return f"On {place}: {figures or 'see the log'}."

@@ -12,7 +12,7 @@ from nodrop import api
 from nodrop.errors import CannotRun, LabFault
 from nodrop.robot.beds import Beds
 from nodrop.robot.checks import Finding
-from nodrop.robot.log import log_run, summarise
+from nodrop.robot.log import describe_run, log_run
 from nodrop.robot.options import Options
 from nodrop.robot.outcome import Outcome
 from nodrop_results import Run
@@ -71,7 +71,7 @@ class Scope:
         earlier, self.runs = self.runs, []
         run = self._measure_somewhere(options, test, given)
         self.runs = [*earlier, run]
-        self.summaries.append(summarise(run))
+        self.summaries.append(describe_run(run))
         return run
 
     def _measure_somewhere(self, options: Options, test: str, given: dict[str, object]) -> Run:

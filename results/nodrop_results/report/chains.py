@@ -45,12 +45,11 @@ def _title(group: Group, subject: str) -> str:
 
 
 def _rate(group: Group, metric: Metric) -> str:
-    sample = group.median(metric) if metric in group.rates else None
-    return shorten(metric.format(sample.value, sample.limit)) if sample else ""
+    return shorten(group.summary(metric).format(metric))
 
 
 def _hop_sum(group: Group) -> str:
-    pps = group.median_of(lambda result: result.chains.hop_sum_pps if result.chains else None)
+    pps = group.typical(lambda result: result.chains.hop_sum_pps if result.chains else None)
     return "" if pps is None else format_pps(pps)
 
 

@@ -11,7 +11,8 @@ from nodrop_results.metrics import Metric
 from nodrop_results.report import write_page
 from nodrop_results.report.blocks import Cell, Page, Row, Section, Table, Tone
 from nodrop_results.spreadsheet import to_csv
-from nodrop_results.verdict import CONFIDENCE, Side, Verdict
+from nodrop_results.summary import CONFIDENCE, Summary
+from nodrop_results.verdict import Verdict
 
 _TONES: dict[Verdict, Tone] = {
     "worse": "bad",
@@ -40,6 +41,17 @@ def comparison_records(comparison: Comparison) -> list[dict[str, object]]:
     return [_record(row) for row in comparison.rows]
 
 
+def comparison_document(comparison: Comparison, skipped: Sequence[str] = ()) -> dict[str, object]:
+    """What `--json` prints."""
+    return {
+        "outcome": comparison.outcome,
+        "tolerance": comparison.tolerance,
+        "tests": comparison_records(comparison),
+        "differences": [each._asdict() for each in comparison.differences],
+        "skipped": list(skipped),
+    }
+
+
 def _record(row: Compared) -> dict[str, object]:
     low, high = row.judgement.interval or (None, None)
     record: dict[str, object] = {
@@ -54,14 +66,19 @@ def _record(row: Compared) -> dict[str, object]:
     }
     for name, side in (("baseline", row.baseline), ("candidate", row.candidate)):
         record[name] = side.value
-        record[f"{name}_starts"] = len(side.samples)
+        record[f"{name}_starts"] = side.starts
         record[f"{name}_limited_by"] = side.limit if side.samples else None
-    return record | {"note": row.judgement.note}
+    record |= {"note": row.judgement.note, "undecided": row.undecided}
+    record["conditions"] = row.test.conditions
+    for name, side in (("baseline", row.baseline), ("candidate", row.candidate)):
+        record[f"{name}_low"], record[f"{name}_high"] = side.interval
+        record[f"{name}_failed_starts"] = side.failed_starts
+    return record
 
 
 def _page(comparison: Comparison, skipped: Sequence[str]) -> Page:
     lead = (
-        f"Each figure is the geometric mean over the starts of a DUT. The intervals of all the "
+        f"Each figure is that of a typical start of a DUT. The intervals of all the "
         f"rates hold together with {CONFIDENCE:.0%} confidence, as do those of the times. "
         f"A change within {comparison.tolerance * 100:g}% does not matter."
     )
@@ -80,7 +97,7 @@ def _page(comparison: Comparison, skipped: Sequence[str]) -> Page:
 def _row(row: Compared, show_dut: bool) -> Row:
     judgement = row.judgement
     return [
-        Cell(row.test.title, " · ".join(filter(None, (row.metric.title, row.dut * show_dut)))),
+        Cell(row.test.caption, " · ".join(filter(None, (row.metric.title, row.dut * show_dut)))),
         _side(row.metric, row.baseline),
         _side(row.metric, row.candidate),
         Cell(judgement.change_text, judgement.interval_text),
@@ -88,7 +105,5 @@ def _row(row: Compared, show_dut: bool) -> Row:
     ]
 
 
-def _side(metric: Metric, side: Side) -> Cell:
-    if not (count := len(side.samples)):
-        return Cell("")
-    return Cell(side.format(metric), f"{count} start{'s' * (count > 1)}")
+def _side(metric: Metric, side: Summary) -> Cell:
+    return Cell(side.format(metric), side.format_starts() if side.starts else "")

@@ -1,23 +1,16 @@
 """The results of the runs, with the repeats of each test gathered."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from nodrop_results.collect import gather
+from nodrop_results.conditions import link_limits
 from nodrop_results.facts import test_bed_title
-from nodrop_results.metrics import (
-    Metric,
-    Sample,
-    TestKey,
-    median_sample,
-    rate_metric,
-    rate_sample,
-    samples,
-)
+from nodrop_results.metrics import Metric, TestKey, rate_metric, rate_sample, tell_profiles_apart
 from nodrop_results.run import Program, Rate, Result, Run
+from nodrop_results.summary import Summary, summarise, typical
 
 
 @dataclass(frozen=True)
@@ -41,17 +34,17 @@ class Group:
         return dict(rates)
 
     @cached_property
-    def samples(self) -> dict[Metric, list[Sample]]:
-        pairs = gather((pair for each in self.results for pair in samples(each)), lambda p: p[0])
-        return {metric: [sample for _, sample in same] for metric, same in pairs.items()}
+    def summaries(self) -> dict[Metric, Summary]:
+        return summarise(self.results)
 
-    def median_of(self, field: Callable[[Result], float | None]) -> float | None:
+    def summary(self, metric: Metric) -> Summary:
+        """Where no start ran to its end, it is of the rates that were found before that."""
+        found = self.summaries.get(metric)
+        return found or Summary([rate_sample(rate) for rate in self.rates.get(metric, ())])
+
+    def typical(self, field: Callable[[Result], float | None]) -> float | None:
         values = [value for each in self.results if (value := field(each)) is not None]
-        return statistics.median(values) if values else None
-
-    def median(self, metric: Metric) -> Sample:
-        rates = [rate_sample(rate) for rate in self.rates.get(metric, ())]
-        return median_sample(rates or self.samples[metric])
+        return typical(values) if values else None
 
     @property
     def is_rfc2544(self) -> bool:
@@ -71,9 +64,10 @@ def group_results(runs: Sequence[Run]) -> list[Group]:
     pairs = [(run, result) for run in runs for result in run.results]
     variants = gather(pairs, lambda pair: _variant(*pair))
     names = _short_names(list(variants))
+    shown = tell_profiles_apart(TestKey.of(result, run) for run, result in pairs)
     groups = [
         Group(
-            test,
+            shown[test],
             names[number],
             number,
             variant[0],
@@ -81,7 +75,7 @@ def group_results(runs: Sequence[Run]) -> list[Group]:
             [result for _, result in members],
         )
         for number, (variant, of_variant) in enumerate(variants.items())
-        for test, members in gather(of_variant, lambda pair: TestKey.of(pair[1])).items()
+        for test, members in gather(of_variant, lambda pair: TestKey.of(pair[1], pair[0])).items()
     ]
     # The DUTs of one test stand side by side.
     return [group for same in gather(groups, lambda group: group.test).values() for group in same]
@@ -90,7 +84,8 @@ def group_results(runs: Sequence[Run]) -> list[Group]:
 def _variant(run: Run, result: Result) -> tuple[str, ...]:
     version = run.environment.duts.get(result.dut, Program()).version
     labels = (f"{key}={value}" for key, value in sorted(run.labels.items()))
-    return result.dut, version, test_bed_title(run.environment), *labels
+    links = f"links of {limits}" if (limits := link_limits(run)) else ""
+    return result.dut, version, test_bed_title(run.environment), links, *labels
 
 
 def _short_names(variants: list[tuple[str, ...]]) -> list[str]:

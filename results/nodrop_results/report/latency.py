@@ -1,7 +1,6 @@
 """Latency by percentile, for each load and direction."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from nodrop_results.report import plots
 from nodrop_results.report.blocks import Cell, Figure, Plotly, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.run import Latency
+from nodrop_results.summary import typical
 from nodrop_results.wording import format_load, format_pps
 
 _TABLE_PERCENTILES = (50, 90, 99, 99.9)
@@ -25,7 +25,7 @@ _Streams = dict[tuple[str, str], list[Latency]]
 def section(groups: list[Group]) -> Section:
     lead = (
         "One way, in microseconds. Over several starts of the DUT, the mean and each percentile "
-        "are the median of the starts. A percentile that too few frames support is left out."
+        "are those of a typical start. A percentile that too few frames support is left out."
     )
     made = Section("Latency", lead)
     for group in groups:
@@ -33,7 +33,7 @@ def section(groups: list[Group]) -> Section:
             if figure := _figure(group, streams):
                 made.figures.append(figure)
             rows = [_row(*key, starts) for key, starts in streams.items()]
-            title = f"{group.test.title} · {group.variant}"
+            title = f"{group.test.caption} · {group.variant}"
             made.tables.append(Table(_COLUMNS, rows, tuple(range(2, len(_COLUMNS))), title))
     return made
 
@@ -50,11 +50,11 @@ def _streams(group: Group) -> _Streams:
 def _curve(starts: list[Latency], wanted: Sequence[float] = ()) -> dict[float, float]:
     curves = [curve for latency in starts if (curve := percentiles_us(latency, wanted))]
     shared = set.intersection(*map(set, curves)) if curves else set()
-    return {key: statistics.median(curve[key] for curve in curves) for key in sorted(shared)}
+    return {key: typical(curve[key] for curve in curves) for key in sorted(shared)}
 
 
 def _row(load: str, direction: str, starts: list[Latency]) -> Row:
-    rate = format_pps(statistics.median(latency.load_pps for latency in starts))
+    rate = format_pps(typical(latency.load_pps for latency in starts))
     head: list[Cell | str] = [load if load == rate else f"{load}, {rate}", direction]
     means = [each.mean_us for each in starts if each.mean_us is not None]
     if not means:
@@ -62,7 +62,7 @@ def _row(load: str, direction: str, starts: list[Latency]) -> Row:
     curve = _curve(starts)
     figures = [
         min((each.min_us for each in starts if each.min_us is not None), default=None),
-        statistics.median(means),
+        typical(means),
         *map(curve.get, _TABLE_PERCENTILES),
         max((each.max_us for each in starts if each.max_us is not None), default=None),
     ]
@@ -113,4 +113,4 @@ def _figure(group: Group, streams: _Streams) -> Figure | None:
         "showlegend": True,
     }
     styles = [f"{s}: {d}" for s, d in zip(("solid", "dotted"), directions, strict=False)]
-    return Figure(group.test.title, " · ".join([group.variant, *styles]), data, layout)
+    return Figure(group.test.caption, " · ".join([group.variant, *styles]), data, layout)

@@ -121,6 +121,7 @@ def describe(groups: list[Group], *more: str) -> str:
         *more,
         "one direction" * (test.directions == 1),
         "quick" * test.quick,
+        test.conditions,
     )
     return " · ".join(filter(None, parts))
 

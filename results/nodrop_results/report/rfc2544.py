@@ -2,6 +2,7 @@
 
 import statistics
 
+from nodrop_results.directions import direction_shares, format_directions
 from nodrop_results.metrics import LIMIT_NAMES, rate_sample, rfc_of
 from nodrop_results.pages import plot_text
 from nodrop_results.report import plots
@@ -30,13 +31,15 @@ def throughput(groups: list[Group]) -> Section:
 
 def _throughput_row(result: Result) -> Row:
     assert result.ndr
-    pps, limit, _ = rate_sample(result.ndr)
+    pps, limit, *_ = rate_sample(result.ndr)
     line_rate, size = result.line_rate_pps, result.mean_frame_size
+    shares = direction_shares(result, "ndr")
+    each_way = format_directions(pps, shares, result.directions, frames_per_s) if pps else ["none"]
     return [
         size_title(result),
         frames_per_s(line_rate),
         Cell("at least " * bool(pps and limit != "dut") + frames_per_s(pps), tone="strong"),
-        frames_per_s(pps and pps / result.directions),
+        ", ".join(each_way),
         format_ratio(pps / line_rate) if pps and line_rate else "",
         format_bps(layer1_bps(pps, size)) if pps and size else "",
         Cell(LIMIT_NAMES[limit], tone="warn" if limit in ("tester", "search") else ""),

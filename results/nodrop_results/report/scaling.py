@@ -19,14 +19,14 @@ def section(groups: list[Group]) -> Section:
 
 def _figure(plot: plots.Plot) -> Figure | None:
     family = plot.groups
-    medians = (group.median(metric).value for group in family for metric in group.rates)
-    scale = plots.Scale.of(medians, plot.unit)
+    rates = (group.summary(metric).value for group in family for metric in group.rates)
+    scale = plots.Scale.of(rates, plot.unit)
     data: list[Plotly] = []
     for number, (name, colour, metric, members) in enumerate(plot.lines):
         points = [
             (group.test.cores, sample.value, sample.limit == "dut")
             for group in members
-            if (sample := group.median(metric)).value
+            if (sample := group.summary(metric)).value
         ]
         if len(points) < 2 or not any(known for *_, known in points):
             continue

@@ -1,7 +1,7 @@
 """Several DUTs in one table, a test at a time."""
 
 from nodrop_results.collect import gather
-from nodrop_results.metrics import Metric, Sample
+from nodrop_results.metrics import Metric
 from nodrop_results.report.blocks import Cell, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.report.plots import format_cores
@@ -15,16 +15,16 @@ def section(groups: list[Group]) -> Section:
     families = gather(groups, lambda group: group.test._replace(name=""))
     tables = [_table(same) for same in families.values() if len({g.variant for g in same}) > 1]
     lead = (
-        'Medians, each with its ratio to that of the first DUT. "nodrop compare" says whether a '
+        'Each figure has its ratio to that of the first DUT. "nodrop compare" says whether a '
         "difference is more than noise."
     )
     return Section("Side by side", lead, tables=[table for table in tables if table.numbers])
 
 
 def _table(family: list[Group]) -> Table:
-    metrics = list(dict.fromkeys(metric for group in family for metric in group.samples))
+    metrics = list(dict.fromkeys(metric for group in family for metric in group.summaries))
     metrics = [each for each in metrics if each.kind != "latency" or each.name in _LATENCIES]
-    cycles = [group.median_of(lambda result: result.cycles_per_frame) for group in family]
+    cycles = [group.typical(lambda result: result.cycles_per_frame) for group in family]
     columns = ["DUT", *(metric.title for metric in metrics), *["cycles a frame"] * any(cycles)]
     rows: list[Row] = [
         [
@@ -40,10 +40,7 @@ def _table(family: list[Group]) -> Table:
 
 
 def _cell(metric: Metric, group: Group, first: Group) -> Cell:
-    own, base = (
-        each.median(metric) if metric in each.samples else Sample(None, "dut")
-        for each in (group, first)
-    )
+    own, base = group.summary(metric), first.summary(metric)
     ratio = ""
     if own.value and base.value and group is not first:
         # Two rates that are both "at least" have no ratio.

@@ -59,4 +59,4 @@ def _figure(group: Group, soaks: list[tuple[int, Soak]]) -> Figure:
         "yaxis": plots.axis(scale.unit, range=scale([max(0, low - margin), high + margin])),
     }
     detail = f"{group.variant} · loss ratio {format_ratio(soaks[0][1].target_loss_ratio)}"
-    return Figure(group.test.title, detail, data, layout)
+    return Figure(group.test.caption, detail, data, layout)

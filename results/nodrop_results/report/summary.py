@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from nodrop_results.collect import gather
-from nodrop_results.metrics import FIGURE_METRICS, LIMIT_NAMES, Limit, Metric, Sample, rate_sample
+from nodrop_results.directions import direction_shares, format_directions, typical_shares
+from nodrop_results.metrics import (
+    LIMIT_NAMES,
+    Limit,
+    Metric,
+    figure_metric,
+    rate_metric,
+    rate_sample,
+)
 from nodrop_results.report.blocks import Cell, Note, Row, Section, Table
 from nodrop_results.report.groups import Group
 from nodrop_results.run import Rate, Soak, Throughput, layer1_bps
@@ -14,8 +22,9 @@ _COLUMNS = ["Test", "Metric", "Result", "Per direction", "Layer 1", "Limited by"
 
 def section(groups: list[Group]) -> Section:
     lead = (
-        "A rate is the total over both directions, and the median where the DUT was started more "
-        'than once. Unless the DUT was the limit, it is an "at least".'
+        "A rate is the total over both directions. Where the DUT was started more than once, it is "
+        "that of a typical start, with its 95% interval. Unless the DUT was the limit, it is an "
+        '"at least".'
     )
     tables = [Table(_COLUMNS, [row for group in groups for row in _rows(group)], (2, 3, 4))]
     if goals := list({tuple(row): row for row in _goal_rows(groups)}.values()):
@@ -45,19 +54,20 @@ def _rows(group: Group) -> Iterator[Row]:
 
 def _repeated_cells(group: Group) -> Iterator[list[Cell | str]]:
     """Their sections give the details, and say why any was not measured."""
-    for name in dict.fromkeys(name for result in group.results for name in result.figures):
-        metric = FIGURE_METRICS[name]
-        value, limit, _ = group.median(metric) if metric in group.samples else Sample(None, "dut")
-        if value is None:
-            yield [metric.title, Cell("not measured", tone="plain"), "", "", ""]
+    metrics = (figure_metric(result, name) for result in group.results for name in result.figures)
+    for metric in dict.fromkeys(metrics):
+        summary = group.summary(metric)
+        spread = summary.format_spread(metric) * (summary.starts > 1)
+        if summary.value is None:
+            yield [metric.title, Cell("not measured", spread, "plain"), "", "", ""]
         else:
-            text = Cell(metric.format(value, limit), tone="strong")
-            yield [metric.title, text, "", "", _limit_cell(limit, "")]
+            text = Cell(summary.format(metric), spread, "strong")
+            yield [metric.title, text, "", "", _limit_cell(summary.limit, "")]
 
 
 def _cost_cells(group: Group) -> Iterator[list[Cell | str]]:
-    if cycles := group.median_of(lambda result: result.cycles_per_frame):
-        busy = group.median_of(lambda result: result.busy_share)
+    if cycles := group.typical(lambda result: result.cycles_per_frame):
+        busy = group.typical(lambda result: result.busy_share)
         detail = "" if busy is None else f"workers busy {busy:.0%} of the time"
         yield ["cycles", Cell(f"{cycles:,.1f} a frame", detail), "", "", ""]
 
@@ -67,12 +77,14 @@ def _limit_cell(limit: Limit, evidence: str) -> Cell:
 
 
 def _rate_cells(group: Group, metric: Metric) -> list[Cell | str]:
-    rates, (value, limit, _) = group.rates[metric], group.median(metric)
+    rates, summary = group.rates[metric], group.summary(metric)
+    value, limit = summary.value, summary.limit
+    spread = summary.format_spread(metric) if summary.starts > 1 else _bounds(metric, rates[0])
     ambiguous = sum(other.name == metric.name for other in group.rates) > 1
     shows_goal = ambiguous or not isinstance(rates[0], Throughput)
     title = Cell(metric.title, metric.goal * shows_goal)
     if value is None:
-        return [title, Cell("none", tone="bad"), "", "", ""]
+        return [title, Cell("none", spread, "bad"), "", "", ""]
     share = ""
     if line_rate := group.line_rate_pps:
         nominal = "nominal " * group.results[0].line_rate_nominal
@@ -81,31 +93,30 @@ def _rate_cells(group: Group, metric: Metric) -> list[Cell | str]:
     evidence = next((rate.evidence for rate in rates if rate_sample(rate).limit == limit), "")
     return [
         title,
-        Cell(metric.format(value, limit), _spread(metric, rates), "strong"),
-        metric.format(value / group.test.directions),
+        Cell(metric.format(value, limit), spread, "strong"),
+        _per_direction(group, metric, value),
         Cell(format_bps(layer1_bps(value, size)) if size else "", share),
         _limit_cell(limit, evidence),
     ]
 
 
-def _spread(metric: Metric, rates: list[Rate]) -> str:
-    if len(rates) > 1:
-        values = [rate.pps for rate in rates if rate.pps]
-        return f"{len(values)} starts: {_format_range(metric, min(values), max(values))}"
-    rate = rates[0]
+def _per_direction(group: Group, metric: Metric, pps: float) -> str:
+    shares = typical_shares(
+        direction_shares(result, name)
+        for result in group.results
+        for name, rate in result.rates.items()
+        if rate.pps and rate_metric(result, name) == metric
+    )
+    return ", ".join(format_directions(pps, shares, group.test.directions, metric.format))
+
+
+def _bounds(metric: Metric, rate: Rate) -> str:
     if not isinstance(rate, Throughput | Soak) or not rate.lower_pps:
         return ""
     if not rate.upper_pps:
         return f"lower bound {metric.format(rate.lower_pps)}"
     chance = f"{rate.probability:.0%}:" if isinstance(rate, Soak) and rate.probability else "bounds"
-    return f"{chance} {_format_range(metric, rate.lower_pps, rate.upper_pps)}"
-
-
-def _format_range(metric: Metric, low: float, high: float) -> str:
-    low_text, high_text = metric.format(low), metric.format(high)
-    if low_text == high_text:
-        return f"all {low_text}"
-    return f"{low_text.removesuffix(' ' + high_text.split()[-1])} to {high_text}"
+    return f"{chance} {metric.format_range(rate.lower_pps, rate.upper_pps)}"
 
 
 def _notes(group: Group) -> list[Note]:

@@ -38,12 +38,12 @@ def _size(group: Group) -> str:
 
 def _figure(plot: plots.Plot, title: str, unit: str, convert: _Convert) -> Figure:
     family, lines = sorted(plot.groups, key=_bytes), plot.lines
-    values = [[convert(g, g.median(line.metric).value) for g in line.groups] for line in lines]
+    values = [[convert(g, g.summary(line.metric).value) for g in line.groups] for line in lines]
     scale = plots.Scale.of((value for each in values for value in each), unit)
     sizes = list(dict.fromkeys(map(_size, family)))
     data: list[Plotly] = []
     for (name, colour, metric, members), heights in zip(lines, values, strict=True):
-        exact = [group.median(metric).limit == "dut" for group in members]
+        exact = [group.summary(metric).limit == "dut" for group in members]
         data.append(
             {
                 "type": "bar",
