@@ -8,7 +8,7 @@ from nodrop.doctor.findings import Finding, attempt, problem
 from nodrop.duts.forwarder import Forwarder
 from nodrop.errors import LabFault
 from nodrop.hosts.base import last_lines
-from nodrop.hosts.build import find_build_tools
+from nodrop.hosts.dpdk import dpdk_lacks, find_dpdk
 from nodrop.hosts.machine import Machine
 from nodrop.testbed.case import Case
 from nodrop.testbed.cores import Grant
@@ -18,7 +18,6 @@ from nodrop_results.wording import format_ratio
 _JITTER_S = 1
 # A ring of 2048 descriptors fills in about this time at the line rate of 10 GbE.
 _HARMLESS_STALL_S = 140e-6
-_OLDEST_DPDK = (22, 11)
 
 
 def check_software(hop: Hop, machine: Machine, case: Case) -> Finding:
@@ -26,14 +25,15 @@ def check_software(hop: Hop, machine: Machine, case: Case) -> Finding:
         return _check_trex(hop, machine)
     finding = partial(Finding, hop.name, "DPDK")
     try:
-        find_build_tools(machine)
+        version = find_dpdk(machine).version
     except LabFault as fault:
         if hop.node.role == "sut" and not issubclass(case.dut.kind, Forwarder):
             return finding("warning", f"Only nodrop's own DUTs need this: {fault}")
         return problem(hop.name, "DPDK", fault)
-    version = machine.host.run(["pkg-config", "--modversion", "libdpdk"]).stdout.strip()
-    if tuple(map(int, version.split(".")[:2])) < _OLDEST_DPDK:
-        return finding("problem", f"{version} is too old. Install 22.11 or later")
+    if lacks := dpdk_lacks(machine):
+        parts = "; ".join(f"{part}, for {use}" for part, use in lacks.items())
+        advice = "To run those, install a complete DPDK"
+        return finding("warning", f"{version} on {machine.host.name} lacks {parts}. {advice}")
     return finding("ok", f"{version} on {machine.host.name}, with the tools to build on it")
 
 

@@ -6,23 +6,36 @@ from nodrop.config.profile import Profile
 from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.topology import Arguments
 from nodrop.duts.base import Options
+from nodrop.duts.dpdk_program import DpdkProgram
 from nodrop.duts.modes import RouteCount, choose_mode, prefixes
-from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
 from nodrop.errors import CannotRun, LabFault
 from nodrop.hosts.build import BUILD_TIMEOUT_S, build_key
+from nodrop.hosts.dpdk import require_drivers, require_libraries
 from nodrop.hosts.eal import STANDARD_FRAME_BYTES, eal_arguments, plan_buffers, port_numbers
 from nodrop.hosts.tools import find_tool, not_installed
 from nodrop_results.run import Program
 
 EXAMPLES = "/usr/share/dpdk/examples"
-VIRTUAL_PORT_CHANGE = "asks for no receive checksum offload and no RSS, which virtual ports lack"
+SOURCE_CHANGE = "asks for receive checksum offload, RSS and packet types only where a port has them"
 
 # Fixed in its source.
 _MAX_ROUTES = {"lpm": 1024, "fib": 65_535}
 _TABLE_MB = 640
 _BUFFER_BYTES = 2048
 
-_EDIT = "s/= RTE_ETH_RX_OFFLOAD_CHECKSUM,/= 0,/; s/= RTE_ETH_MQ_RX_RSS,/= RTE_ETH_MQ_RX_NONE,/"
+# A sed script. Unchanged, l3fwd refuses any port without checksum offload (virtio, vmxnet3) or
+# packet types (e1000e, ENA). ENA also learns its MTU only from rte_eth_dev_set_mtu.
+_EDIT = r"""
+/ret = config_port_max_pkt_len(&local_port_conf/i\
+if (~dev_info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_CHECKSUM)\
+    port_conf.rxmode.offloads = local_port_conf.rxmode.offloads = 0;\
+if (nb_rx_queue == 1 || dev_info.flow_type_rss_offloads == 0)\
+    local_port_conf.rxmode.mq_mode = RTE_ETH_MQ_RX_NONE;
+/ret = rte_eth_dev_adjust_nb_rx_tx_desc(portid/i\
+if (max_pkt_len != 0)\
+    rte_eth_dev_set_mtu(portid, local_port_conf.rxmode.mtu);
+s/if (parse_ptype) {/if (parse_ptype || !l3fwd_lkp.check_ptype(portid)) {/
+"""
 # It gets the flags of our own programs. In its Makefile, only LDFLAGS follow DPDK's -march.
 _BUILD = """
 set -e
@@ -46,7 +59,7 @@ class L3fwdOptions(Options):
     args: Arguments = []
 
 
-class L3fwd(ProcessDut[L3fwdOptions]):
+class L3fwd(DpdkProgram[L3fwdOptions]):
     options_model = L3fwdOptions
     summary = "DPDK's l3fwd example"
 
@@ -71,29 +84,27 @@ class L3fwd(ProcessDut[L3fwdOptions]):
             raise LabFault(f"l3fwd's buffers hold frames of at most {_BUFFER_BYTES + FCS_BYTES} B")
         virtual = any(port.kind != "pci" for port in placement.ports)
         given = self.options.program
-        program = find_tool(placement.machine, given, None) if given else self._build(virtual)
+        program = find_tool(placement.machine, given, None) if given else self._build()
         buffers, numbers = plan_buffers(placement), port_numbers(placement)
         # It gives every lcore a transmit queue, so an idle main lcore would need one too many.
-        argv = ["stdbuf", "-oL", program]
-        argv += [*eal_arguments(placement, buffers.memory_mb + _TABLE_MB, main_lcore=False), "--"]
+        eal = eal_arguments(placement, buffers.memory_mb + _TABLE_MB, main_lcore=False)
         queues = [f"({port},{n},{n})" for port in numbers for n in range(len(placement.cpus))]
-        argv += ["-p", "3", "-P", f"--config={','.join(queues)}", f"--lookup={self.options.lookup}"]
+        argv = ["-p", "3", "-P", f"--config={','.join(queues)}", f"--lookup={self.options.lookup}"]
         argv += [f"--rx-queue-size={buffers.rx_descriptors}"]
         argv += [f"--tx-queue-size={buffers.tx_descriptors}", *self._rule_files(numbers)]
         argv += [
             f"--eth-dest={n},{mac}" for n, mac in zip(numbers, self.next_hop_macs, strict=True)
         ]
-        if virtual:
+        if virtual and given:
             argv += ["--parse-ptype"]
-        elif placement.frame_bytes > STANDARD_FRAME_BYTES:
+        if not virtual and placement.frame_bytes > STANDARD_FRAME_BYTES:
             argv += [f"--max-pkt-len={placement.frame_bytes + FCS_BYTES}"]
-        process = self.spawn("l3fwd", argv + self.options.args)
         # That line ends when its ports have started. It then waits for the tester's end of them.
-        last = len(placement.cpus) - 1
-        process.wait_for_log(rf"^Initializing rx queues on lcore {last} .*\n", READY_TIMEOUT_S)
+        ready = rf"^Initializing rx queues on lcore {len(placement.cpus) - 1} .*\n"
+        self.spawn_until(ready, "l3fwd", program, eal, argv + self.options.args)
         result = Program(name="l3fwd", version=self.watch_telemetry(forwards_all=True) or "")
-        if virtual and not given:
-            result.config["source_change"] = VIRTUAL_PORT_CHANGE
+        if not given:
+            result.config["source_change"] = SOURCE_CHANGE
         return result
 
     def _rule_files(self, numbers: list[int]) -> list[str]:
@@ -106,14 +117,15 @@ class L3fwd(ProcessDut[L3fwdOptions]):
         )
         return [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
 
-    def _build(self, virtual: bool) -> str:
+    def _build(self) -> str:
         machine, host = self.placement.builds_on, self.placement.builds_on.host
         if host.run(["test", "-d", f"{EXAMPLES}/l3fwd"], check=False).status != 0:
             raise not_installed(machine, "source of l3fwd", "dpdk-doc")
-        edit = _EDIT if virtual else ""
-        key = build_key(machine, [_BUILD, edit])
+        require_libraries(machine, "l3fwd", "acl", "eventdev", "fib", "lpm")
+        require_drivers(self.placement, "l3fwd")
+        key = build_key(machine, [_BUILD, _EDIT])
         target = f"{host.cache_folder}/l3fwd-{key}"
         if host.run(["test", "-x", target], check=False).status != 0:
             machine.progress.note(f"Building l3fwd for {host.name}, once")
-            host.run(["sh", "-c", _BUILD, "sh", EXAMPLES, target, edit], timeout_s=BUILD_TIMEOUT_S)
+            host.run(["sh", "-c", _BUILD, "sh", EXAMPLES, target, _EDIT], timeout_s=BUILD_TIMEOUT_S)
         return target

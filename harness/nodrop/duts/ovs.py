@@ -106,7 +106,7 @@ class Ovs(ProcessDut[OvsOptions]):
             128 + len(placement.ports) * 40 * (max(2048, placement.frame_bytes) + 1024) // 1000
         )
         eal = memory_arguments(placement, memory_mb)
-        eal += ["--legacy-mem", "--single-file-segments"] * ("--no-huge" in eal)
+        eal += ["--legacy-mem"] * ("--no-huge" in eal)
         eal += [
             f"--allow={device_string(placement, i)}"
             for i, p in enumerate(placement.ports)

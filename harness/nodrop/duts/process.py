@@ -104,11 +104,15 @@ class ProcessDut(Dut[O]):
         return any(port.shares_ring for port in self.placement.ports)
 
     def reset(self) -> None:
+        self.make_way()
+        self.launch()
+
+    def make_way(self) -> None:
+        """End the program, so that it can be started again."""
         self.stop()
         self.placement = self._granted
         # Not every program removes its sockets, and none replaces one.
         self.run(["rm", "-f", *self.placement.own_sockets])
-        self.launch()
 
     def check_alive(self) -> None:
         for process in self._processes:

@@ -7,17 +7,8 @@ from functools import cache
 from nodrop.config.bundled import data_folder
 from nodrop.errors import LabFault
 from nodrop.hosts.base import last_lines
-from nodrop.hosts.dpdk import find_build_tools, find_dpdk, meson_options
+from nodrop.hosts.dpdk import find_dpdk, meson_options
 from nodrop.hosts.machine import Machine
-
-__all__ = [
-    "BUILD_TIMEOUT_S",
-    "Build",
-    "build_dataplane",
-    "build_key",
-    "build_program",
-    "find_build_tools",
-]
 
 BUILD_TIMEOUT_S = 900
 

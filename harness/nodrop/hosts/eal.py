@@ -63,8 +63,10 @@ def eal_arguments(placement: Placement, memory_mb: int, *, main_lcore: bool = Tr
     cpus = [f"({','.join(map(str, placement.main_cpus))})"] * main_lcore + [*placement.cpus]
     arguments = ["--lcores", ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))]
     arguments += memory_arguments(placement, memory_mb)
-    # virtio hands its memory to the other end of the link, in a few pieces at most.
-    if any(port.kind == "vhost" and not port.listens for port in placement.ports):
+    # virtio hands its memory to the other end of the link, in a few pieces at most. Plain memory
+    # is one piece anyway, and DPDK 25.11 refuses the option there.
+    has_virtio = any(port.kind == "vhost" and not port.listens for port in placement.ports)
+    if has_virtio and "--no-huge" not in arguments:
         arguments += ["--single-file-segments"]
     for index, port in enumerate(placement.ports):
         flag = "--allow" if port.kind == "pci" else "--vdev"

@@ -38,10 +38,12 @@ def dpdk_without(tmp_path, monkeypatch):
 
 
 def test_a_dpdk_like_red_hats_runs_what_it_can_and_names_what_it_lacks(
-    dpdk_without, cli_json, machine
+    dpdk_without, cli_json, cli, machine
 ):
     dpdk_without(*RED_HAT_LACKS)
     assert set(dpdk_lacks(machine)) == set(RED_HAT_LACKS)
+    examined = " ".join(cli("doctor", "--topology", "local-vhost", status=None).stdout.split())
+    assert "lacks fib, for the forwarder's modes ip4 and ip6" in examined
 
     def result(topology, dut, status):
         return cli_json(*LIGHT, "--topology", topology, "--dut", dut, status=status)["results"][0]
@@ -50,6 +52,7 @@ def test_a_dpdk_like_red_hats_runs_what_it_can_and_names_what_it_lacks(
     assert trial["sent"] > 0 and trial["lost"] == 0
     for topology, dut, words in [
         ("local-vhost", "forwarder:mode=ip4", "the forwarder's mode ip4 needs librte_fib, which"),
+        ("local-vhost", "l3fwd", "l3fwd needs librte_acl and librte_fib and librte_lpm, which"),
         ("local", "forwarder", "to open the memif port west, needs librte_net_memif, which"),
         ("local-veth", "forwarder", "needs librte_net_af_packet, which"),
     ]:

@@ -2,10 +2,13 @@
 
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import nodrop
+from nodrop.hosts.eal import eal_arguments
 
 
 @pytest.mark.parametrize(
@@ -16,6 +19,43 @@ def test_testpmd(forwards, dut, topology, size):
     result, program = forwards(dut, topology, frame_size=size)
     assert "-testpmd-" in result.name
     assert program.version.startswith("DPDK 2")
+
+
+@pytest.fixture(scope="module")
+def disguised_testpmd(tmp_path_factory):
+    """The real testpmd, under the library that disguise.c describes."""
+    folder = tmp_path_factory.mktemp("disguise")
+    flags = subprocess.check_output(["pkg-config", "--cflags", "libdpdk"], text=True).split()
+    source = Path(__file__).with_name("disguise.c")
+    subprocess.run(["cc", "-shared", "-fPIC", *flags, source, "-o", folder / "lib.so"], check=True)
+
+    def dut(variables):
+        program = folder / "testpmd"
+        command = f'env LD_PRELOAD="$LD_PRELOAD:{folder}/lib.so" {variables} dpdk-testpmd'
+        program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        program.chmod(0o755)
+        return f"testpmd:program={program}"
+
+    return dut
+
+
+def test_testpmd_gets_the_rings_that_a_port_allows(forwards, disguised_testpmd):
+    _, program = forwards(disguised_testpmd("MOST_RX=1024 MOST_TX=512"), "local-vhost")
+    assert (program.config["rx_descriptors"], program.config["tx_descriptors"]) == (1024, 512)
+
+
+def test_an_old_testpmd_is_refused(measure, disguised_testpmd):
+    result, _ = measure(disguised_testpmd("VERSION='DPDK 21.11.6'"), "local-veth")
+    assert "testpmd's DPDK 21.11 is too old. Install 22.11 or later" in result.fault.message
+    assert not result.fault.dut_crashed
+
+
+def test_no_program_gets_options_that_dpdk_25_11_refuses_together(started, ovs):
+    with started(ovs, "local-vhost") as bed:
+        tester = eal_arguments(bed.tester.placement, 64)
+        switch = bed.duts[0]._tool("ovs-vsctl", "get", "Open_vSwitch", ".", "other_config")
+    for arguments in (tester, switch):
+        assert "--no-huge" in arguments and "--single-file-segments" not in arguments
 
 
 def test_testpmd_does_not_poll_memif_before_it_connects(unconnected):

@@ -9,7 +9,7 @@ import pytest
 
 from nodrop.config.bundled import find_file
 from nodrop.errors import LabFault
-from nodrop.hosts.build import find_build_tools
+from nodrop.hosts.dpdk import find_build_tools
 from nodrop.testbed.bed import Action
 from nodrop.testers.base import Step, TrialPlan
 
