@@ -1,4 +1,4 @@
-"""How a node is reached. What is left out comes from ~/.ssh/config."""
+"""How a node is reached. What is left out comes from OpenSSH's config files."""
 
 import re
 from collections.abc import Mapping

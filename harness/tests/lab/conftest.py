@@ -5,7 +5,7 @@ import secrets
 import socket
 import subprocess
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +60,20 @@ def write_accounts(folder):
 
 @pytest.fixture(scope="session")
 def sshd(tmp_path_factory, wait_until):
-    folder = tmp_path_factory.mktemp("sshd")
+    with serve(tmp_path_factory.mktemp("sshd"), wait_until) as server:
+        yield server
+
+
+@pytest.fixture
+def own_sshd(tmp_path, wait_until):
+    """Starts another server, with these lines first in its config."""
+    with ExitStack() as stack:
+        (tmp_path / "sshd").mkdir()
+        yield lambda lines: stack.enter_context(serve(tmp_path / "sshd", wait_until, lines))
+
+
+@contextmanager
+def serve(folder, wait_until, lines=""):
     (folder / "home").mkdir()
     for name, kind in [("host_ed25519", "ed25519"), ("host_ecdsa", "ecdsa"), ("key", "ed25519")]:
         make_key(folder / name, kind)
@@ -68,6 +81,7 @@ def sshd(tmp_path_factory, wait_until):
         server = Sshd(folder, probe.getsockname()[1])
     (folder / "config").write_text(
         f"""
+        {lines}
         ListenAddress 127.0.0.1:{server.port}
         HostKey {folder}/host_ed25519
         HostKey {folder}/host_ecdsa
@@ -112,6 +126,7 @@ class Client:
         (self.folder / "config").write_text(
             f"{text}\nHost *\nHostName 127.0.0.1\nPort {self.sshd.port}\nUser {USER}\n"
             f"GlobalKnownHostsFile /dev/null\n{identity}\n"
+            "ProxyCommand none\n"  # whatever the system's config says
         )
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -7,11 +8,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from paramiko import PKey
 
 from nodrop.config.ssh import Ssh
 from nodrop.errors import InputError, LabFault
 from nodrop.hosts.leash import supervise
 from nodrop.hosts.local import LocalHost
+from nodrop.hosts.ssh import target
+from nodrop.hosts.ssh.certificates import read_certificate
 from nodrop.hosts.ssh.host import SshHost
 
 
@@ -117,7 +121,7 @@ class TestConnection:
     )
     def test_a_bad_config(self, client, config, message):
         client.configure(config)
-        with pytest.raises(InputError, match=rf"\.ssh/config: .*{message}"):
+        with pytest.raises(InputError, match=rf"\.ssh/config.*: .*{message}"):
             log_in()
 
     @pytest.mark.parametrize(
@@ -136,6 +140,36 @@ class TestConnection:
         before = sshd.log.count("Accepted")
         log_in()
         assert sshd.log.count("Accepted") == before + 2
+
+    def test_a_proxy_command_has_a_shell_and_the_topologys_port(self, client, sshd, monkeypatch):
+        monkeypatch.setenv("LAB_SSH", "ssh -o BatchMode=yes")
+        monkeypatch.setenv("SHELL", "/bin/sh")
+        ssh = "$LAB_SSH -F ~/.ssh/config -o UserKnownHostsFile=$HOME/.ssh/known_hosts"
+        note = "$(echo %n %r 100%% > ~/tokens)"
+        client.configure(f"Host lab\nPort 1\nProxyCommand {ssh} -W %h:%p gate {note} 2> /dev/null")
+        log_in(port=sshd.port)
+        assert (client.folder.parent / "tokens").read_text() == "lab bench 100%\n"
+
+    def test_a_proxy_command_that_fails_is_quoted(self, client):
+        client.configure("ProxyCommand sh -c 'echo the gate is shut >&2'")
+        with pytest.raises(LabFault, match=r"(?s)cannot connect to lab.*the gate is shut"):
+            log_in()
+
+    def test_the_systems_config_comes_after_the_users(self, client, sshd, tmp_path, monkeypatch):
+        monkeypatch.setattr(target, "SYSTEM_CONFIG", system := tmp_path / "ssh_config")
+        system.write_text("Include *.conf\nHost *\nUser nobody\n")
+        (tmp_path / "50-site.conf").write_text(
+            f"Match final all\nIdentityFile {sshd.folder}/key\nHost lab\nProxyJump gate\n"
+        )
+        usual = f"HostName 127.0.0.1\nPort {sshd.port}\nUser bench\n"
+        for own, logins in [("", 2), ("ProxyCommand none", 1)]:
+            (client.folder / "config").write_text(usual + own)
+            before = sshd.log.count("Accepted")
+            log_in()
+            assert sshd.log.count("Accepted") == before + logins
+        system.write_text("Port\n")
+        with pytest.raises(InputError, match=rf"^{system}: Unparsable line"):
+            log_in()
 
     def test_nobody_listens(self, client):
         with socket.socket() as closed:
@@ -227,6 +261,68 @@ class TestHostKeys:
         client.known_hosts.write_text(lines.replace("KEY", sshd.host_key()))
         with pytest.raises(LabFault, match=message):
             log_in()
+
+
+class TestHostCertificates:
+    @pytest.fixture
+    def certified(self, client, sshd, own_sshd):
+        """`lab` leads to a server that has a certificate. Tells whether OpenSSH trusts it."""
+
+        def start(flags="-n 127.0.0.1", lines="@cert-authority * CA", kind="ed25519"):
+            keys = {"CA": "ed25519", "OTHER": "ed25519", "HOST": kind}
+            keys = {name: client.make_key(client.folder / name, of) for name, of in keys.items()}
+            sign = ["ssh-keygen", "-q", "-h", "-I", "rack-4", "-s", keys["CA"], *flags.split()]
+            subprocess.run([*sign, f"{keys['HOST']}.pub"], check=True)
+            server = own_sshd(f"HostKey {keys['HOST']}\nHostCertificate {keys['HOST']}-cert.pub")
+            lines = re.sub("CA|OTHER|HOST", lambda name: client.public_key(keys[name[0]]), lines)
+            client.known_hosts.write_text(lines + "\n")
+            client.configure(f"Port {server.port}\nIdentityFile {server.folder}/key", key=False)
+            options = ["-o", "BatchMode=yes", "-o", f"UserKnownHostsFile={client.known_hosts}"]
+            ssh = ["ssh", "-F", client.folder / "config", *options, "lab", "true"]
+            return subprocess.run(ssh, capture_output=True).returncode == 0
+
+        return start
+
+    @pytest.mark.parametrize(
+        "given",
+        [
+            {},
+            {"kind": "rsa"},
+            {"kind": "ecdsa", "lines": "@cert-authority 127.0.0.* CA"},
+            {"flags": "-n 127.0.0.1 -V -2d:-1d", "lines": "@cert-authority * CA\n* HOST"},
+        ],
+    )
+    def test_trusted(self, certified, given):
+        assert certified(**given)
+        log_in()
+
+    @pytest.mark.parametrize(
+        ("given", "message"),
+        [
+            ({"flags": "-n other"}, "certificate is for 'other', not for '127.0.0.1'"),
+            ({"flags": "-n 127.0.0.1 -V -2d:-1d"}, "certificate has expired"),
+            ({"flags": "-n 127.0.0.1 -V +1d:+2d"}, "certificate is not valid yet"),
+            ({"flags": "-n 127.0.0.1 -O critical:x"}, "certificate has critical options"),
+            ({"lines": "@cert-authority * OTHER"}, "is not signed by a @cert-authority"),
+            ({"lines": "@cert-authority *.elsewhere CA"}, "is not in"),
+            ({"lines": "* CA"}, "has changed"),
+            ({"lines": "@cert-authority * CA\n@revoked * CA"}, "signed by a key that is revoked"),
+            ({"lines": "@cert-authority * CA\n@revoked * HOST"}, ", is revoked in"),
+        ],
+    )
+    def test_refused(self, certified, given, message):
+        assert not certified(**given)
+        with pytest.raises(LabFault, match=message):
+            log_in()
+
+    def test_a_certificate_that_was_altered_is_none(self, client):
+        """Without a server, because sshd would not load one."""
+        key = client.make_key(client.folder / "host")
+        subprocess.run(["ssh-keygen", "-qhI", "rack-4", "-s", key, f"{key}.pub"], check=True)
+        shown = PKey.from_path(key)
+        assert read_certificate(shown).key_id == b"rack-4"
+        shown.public_blob.key_blob = shown.public_blob.key_blob.replace(b"rack-4", b"rack-5")
+        assert read_certificate(shown) is None
 
 
 class TestLogin:

@@ -5,12 +5,13 @@ import threading
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from paramiko import ProxyCommand, SSHException, Transport
+from paramiko import SSHException, Transport
 
 from nodrop.errors import LabFault
 from nodrop.hosts.base import in_background
 from nodrop.hosts.ssh.hostkeys import check_host_key, known_keys, known_kinds_first
 from nodrop.hosts.ssh.login import check_credentials, log_in
+from nodrop.hosts.ssh.proxy import Proxy
 from nodrop.hosts.ssh.target import Target
 
 BROKEN = (SSHException, OSError, EOFError)
@@ -21,6 +22,7 @@ class Connection:
         check_credentials(target)
         self._target = target
         self._closed = threading.Event()
+        self._proxy: Proxy | None = None
         with ExitStack() as stack:
             try:
                 self.transport = Transport(self._open_socket(stack))
@@ -30,9 +32,10 @@ class Connection:
             except BROKEN as error:
                 cause = getattr(error, "strerror", None) or str(error) or "it hung up"
                 via = f" through {target.jump.name}" if target.jump else ""
+                said = self._proxy.last_words if self._proxy else ""
                 raise LabFault(
                     f"cannot connect to {target.name} ({target.hostname} port {target.port}{via}): "
-                    f"{cause}. Try `{target.ssh_command}`"
+                    f"{cause}. Try `{target.ssh_command}`{said}"
                 ) from error
             self._parts = stack.pop_all()
         in_background(self._keep_alive)
@@ -47,7 +50,9 @@ class Connection:
                 "direct-tcpip", address, ("127.0.0.1", 0), timeout=target.connect_timeout_s
             )
         if target.proxy_command:
-            return ProxyCommand(target.proxy_command)
+            self._proxy = Proxy(target.proxy_command)
+            stack.callback(self._proxy.close)
+            return self._proxy.socket
         tcp = stack.enter_context(socket.create_connection(address, target.connect_timeout_s))
         # Each trial is a few short messages, which must not wait for one another's ACK.
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
