@@ -25,6 +25,18 @@ _MODELS_BY_GBPS = {
     100: ("Intel-E810CQ", "Mellanox-CX556A", "Mellanox-CX6DX"),
     200: ("Mellanox-CX7VEAT",),
 }
+# What some models carry in one direction, as CSIT has found: less than their links.
+_LIMITS = {
+    "intel-xl710": {"max_pps": "18.75Mpps", "max_bps": "24.5Gbps"},
+    "intel-xxv710": {"max_pps": "18.75Mpps", "max_bps": "24.5Gbps"},
+    "intel-e810xxv": {"max_pps": "29Mpps", "max_bps": "24.5Gbps"},
+    "intel-e822cq": {"max_pps": "29Mpps", "max_bps": "24.5Gbps"},
+    "intel-e823c": {"max_pps": "29Mpps", "max_bps": "24.5Gbps"},
+    "intel-e810cq": {"max_pps": "58.5Mpps"},
+    "amazon-nitro-50g": {"max_pps": "1.5Mpps", "max_bps": "10Gbps"},
+    "amazon-nitro-100g": {"max_pps": "3Mpps", "max_bps": "10Gbps"},
+    "amazon-nitro-200g": {"max_pps": "6Mpps", "max_bps": "16Gbps"},
+}
 _GBPS = {model.lower(): gbps for gbps, models in _MODELS_BY_GBPS.items() for model in models}
 
 
@@ -48,7 +60,11 @@ def import_csit(path: Path) -> str:
         if not interface.get("link") or (len(link) == 1 and len(nodes) > 1):
             notes.append(f"Left out, with nothing at its other end: {f'{name}.{port}'!r}.")
             continue
-        nodes[name]["ports"][port] = _renamed(interface, _PORT_KEYS) | _speed(link)
+        model = str(interface.get("model")).lower()
+        known = _speed(link) | _LIMITS.get(model, {})
+        nodes[name]["ports"][port] = _renamed(interface, _PORT_KEYS) | known
+        if model not in _GBPS and model not in _LIMITS:
+            notes.append(f"No limit is known for the NIC of {f'{name}.{port}'!r}: give max_pps.")
     if any("trex_dir" in node for node in nodes.values()):
         notes.append("Set trex_dir to where TRex is on the tester.")
 

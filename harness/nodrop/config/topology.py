@@ -54,6 +54,7 @@ class Port(Model):
     virtual: Literal["memif", "vhost", "veth", "simulated"] | None = None
     speed_bps: SpeedBps | None = Field(None, alias="speed")
     max_pps: Pps | None = None
+    max_bps: SpeedBps | None = None
     mac: Mac | None = None
     ip: IPvAnyInterface | None = None
     mtu: Annotated[Count, Field(ge=68, le=16000)] | None = None

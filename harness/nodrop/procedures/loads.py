@@ -52,16 +52,16 @@ def plan_loads(
     speeds = (wire_speed_bps, settings.speed_bps, *(port.speed_bps for port in ports))
     speeds_bps = [speed for speed in speeds if speed]
     links = 1 if topology.one_port else case.directions
-    line_rate_pps = None
+    line_rate_pps, wire_bits = None, layer1_bps(1, fmean(case.wire_sizes))
     if speeds_bps:
-        wire_bits = layer1_bps(1, fmean(case.wire_sizes))
         line_rate_pps = links * math.floor(min(speeds_bps) / wire_bits)
     nominal = bool(speeds_bps) and min(speeds_bps) != wire_speed_bps
     loads = Loads(case.mean_size, case.directions, line_rate_pps, nominal, MAX_LOAD_PPS, "tester")
 
     loads = loads.capped(line_rate_pps or math.inf, "line_rate")
     for port in ports:
-        loads = loads.capped((port.max_pps or math.inf) * links, "max_load")
+        nic_pps = min(port.max_pps or math.inf, (port.max_bps or math.inf) / wire_bits)
+        loads = loads.capped(nic_pps * links, "max_load")
     if settings.max_load:
         loads = loads.capped(loads.to_pps(settings.max_load), "max_load")
     for flag, text in (("--load", settings.load), ("--min-load", settings.min_load)):

@@ -5,8 +5,11 @@ import pytest
 
 from nodrop.config.bundled import bundled_files
 from nodrop.config.csit import import_csit
+from nodrop.config.settings import parse_settings
 from nodrop.config.ssh import Ssh
 from nodrop.errors import InputError
+from nodrop.procedures.batch import plan_batch
+from nodrop.procedures.loads import plan_loads
 from nodrop.testbed.lab import open_topology
 
 CSIT = Path(__file__).with_name("csit_topology.yaml")
@@ -216,11 +219,20 @@ def test_import_then_check(cli, tmp_path, load):
     assert "lab.yaml:" in cli("topology", "import", "lab.yaml", status=2).stderr
 
 
+@pytest.mark.parametrize(("size", "most_pps"), [(64, 2 * 18.75e6), (1518, 2 * 24.5e9 / 1538 / 8)])
+def test_an_imported_nics_limit_is_not_taken_for_the_duts(tmp_path, size, most_pps):
+    (path := tmp_path / "lab.yaml").write_text(import_csit(CSIT))
+    batch = plan_batch(parse_settings({"test": "mrr", "topology": str(path), "frame_size": size}))
+    loads = plan_loads(batch.settings, batch.topology, batch.cases[0])
+    assert (loads.max_pps, loads.limit) == (pytest.approx(most_pps), "max_load")
+
+
 def test_import_of_loose_ends_and_unknown_models(tmp_path, load):
     text = CSIT.read_text().replace("link: link3", "link: link4", 1)
     (path := tmp_path / "csit.yaml").write_text(text.replace("Intel-XXV710", "Acme", 1))
     converted = import_csit(path)
     assert "nothing at its other end: 'TG.port3'" in converted
+    assert "No limit is known for the NIC of 'TG.port1'" in converted
     ports = load(converted).nodes["DUT1"].ports
     assert [port.speed_bps for port in ports.values()] == [None, 25e9]
 
