@@ -10,7 +10,8 @@ static bool start_forwarding(struct program *program, json_t *request, struct er
     json_t *reference = json_object_get(request, "reference");
     if (forwarder->ports.pool != NULL)
         return fail(error, "configured already");
-    if ((forwarder->mode = mode_find(request, error)) == NULL)
+    forwarder->mode = mode_find(request, error);
+    if (forwarder->mode == NULL)
         return false;
     if (reference != NULL && program->worker_count > 1)
         return fail(error, "the reference has one queue, and so one worker");

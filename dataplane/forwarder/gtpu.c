@@ -34,8 +34,11 @@ struct gateway {
 static bool add_sessions(struct gateway *gateway, uint32_t first_ip, uint32_t first_teid,
                          unsigned count, struct error *error)
 {
-    if ((gateway->subscribers = table_create("tunnels", count, 8, error)) == NULL ||
-        (gateway->tunnels = table_create("subscribers", count, 8, error)) == NULL)
+    gateway->subscribers = table_create("tunnels", count, 8, error);
+    if (gateway->subscribers == NULL)
+        return false;
+    gateway->tunnels = table_create("subscribers", count, 8, error);
+    if (gateway->tunnels == NULL)
         return false;
     for (unsigned i = 0; i < count; i++) {
         uint64_t ip = rte_cpu_to_be_32(first_ip + i);

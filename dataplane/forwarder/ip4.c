@@ -33,7 +33,8 @@ static bool make_table(struct ip4_router *router, json_t *list, struct error *er
     for (size_t i = 0; i < json_array_size(list); i++) {
         if (!routes_parse(&routes, json_array_get(list, i), IP4_BYTES, router->hops.ports, error))
             return false;
-        if ((total += routes.count) > MAX_ROUTES)
+        total += routes.count;
+        if (total > MAX_ROUTES)
             return fail(error, "more than %d routes", MAX_ROUTES);
         if (routes.length > 24)
             groups += (routes.count >> (routes.length - 24)) + 2;
