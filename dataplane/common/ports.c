@@ -4,12 +4,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rte_bus.h>
+#include <rte_dev.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
 #define POOL_CACHE 512
 #define LINK_POLL_US 200
+
+static bool has_driver(uint16_t id, const char *name)
+{
+    struct rte_eth_dev_info info;
+    return rte_eth_dev_info_get(id, &info) == 0 && strcmp(info.driver_name, name) == 0;
+}
 
 static bool configure_port(struct port *port, json_t *config, unsigned queues,
                            unsigned max_frame_bytes, struct error *error)
@@ -42,6 +50,8 @@ static bool configure_port(struct port *port, json_t *config, unsigned queues,
         conf.rxmode.mtu = max_frame_bytes - RTE_ETHER_HDR_LEN;
 
     port->shares_ring = shares_ring;
+    port->is_nic = !shares_ring && strcmp(rte_bus_name(rte_dev_bus(info.device)), "pci") == 0;
+    port->mtu = RTE_MAX(conf.rxmode.mtu, (uint32_t)RTE_ETHER_MTU);
     port->rx_descriptors = rx_descriptors;
     port->tx_descriptors = tx_descriptors;
     int status = rte_eth_dev_configure(port->id, queues, queues, &conf);
@@ -65,19 +75,43 @@ static int start_port(const struct port *port, unsigned queues, struct rte_mempo
         if (status == 0)
             status = rte_eth_tx_queue_setup(port->id, queue, port->tx_descriptors, socket, NULL);
     }
+    /* ENA learns its MTU only from this call. On af_packet it would change the kernel's. */
+    if (status == 0 && port->is_nic) {
+        status = rte_eth_dev_set_mtu(port->id, port->mtu);
+        status = status == -ENOTSUP ? 0 : status;
+    }
     if (status == 0)
         status = rte_eth_dev_start(port->id);
     if (status != 0)
         return status;
 
-    /* Pause frames would hide loss. Many devices have neither of these two settings. */
+    /* Pause frames would hide loss. Many devices have no such setting. */
     struct rte_eth_fc_conf flow_control;
     if (rte_eth_dev_flow_ctrl_get(port->id, &flow_control) == 0) {
         flow_control.mode = RTE_ETH_FC_NONE;
         rte_eth_dev_flow_ctrl_set(port->id, &flow_control);
     }
-    rte_eth_promiscuous_enable(port->id);
     return 0;
+}
+
+/*
+ * A port that was already bound to DPDK is given a made-up MAC. An X710's virtual function claims
+ * to be promiscuous when it is not, so such a MAC is added to the port's filter in any case.
+ */
+static bool admit_frames(struct port *port, struct error *error)
+{
+    bool is_promiscuous = rte_eth_promiscuous_enable(port->id) == 0;
+    struct rte_ether_addr own;
+    if (!port->is_nic || rte_eth_macaddr_get(port->id, &own) != 0 ||
+        rte_is_same_ether_addr(&own, &port->mac))
+        return true;
+    if (rte_eth_dev_mac_addr_add(port->id, &port->mac, 0) == 0 || is_promiscuous)
+        return true;
+    char name[RTE_ETH_NAME_MAX_LEN] = "";
+    char mac[RTE_ETHER_ADDR_FMT_SIZE];
+    rte_eth_dev_get_name_by_port(port->id, name);
+    rte_ether_format_addr(mac, sizeof(mac), &own);
+    return fail(error, "port %s takes only frames for its own MAC: give it `mac: %s`", name, mac);
 }
 
 bool unpack_frame_sizes(json_t *request, unsigned *max_frame_bytes, unsigned *buffer_bytes,
@@ -114,6 +148,9 @@ bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned
         if (!configure_port(port, json_array_get(configs, i), queues, max_frame_bytes, error))
             return false;
         buffers += queues * (port->rx_descriptors + port->tx_descriptors + POOL_CACHE);
+        /* This driver rounds a buffer down to a power of two, and chains what does not fit then. */
+        if (has_driver(port->id, "net_e1000_em"))
+            buffer_bytes = rte_align32pow2(buffer_bytes);
     }
 
     ports->max_frame_bytes = max_frame_bytes;
@@ -127,6 +164,8 @@ bool ports_start(struct ports *ports, json_t *request, unsigned queues, unsigned
         int status = start_port(&ports->port[ports->count], queues, ports->pool);
         if (status != 0)
             return fail(error, "cannot start port %u: %s", ports->count, rte_strerror(-status));
+        if (!admit_frames(&ports->port[ports->count], error))
+            return false;
     }
     return true;
 }
@@ -142,10 +181,9 @@ void ports_stop(struct ports *ports)
 
 static bool is_unconnected_memif(uint16_t id)
 {
-    struct rte_eth_dev_info info;
     struct rte_eth_link link;
-    return rte_eth_dev_info_get(id, &info) == 0 && strcmp(info.driver_name, "net_memif") == 0 &&
-           rte_eth_link_get_nowait(id, &link) == 0 && link.link_status == RTE_ETH_LINK_DOWN;
+    return has_driver(id, "net_memif") && rte_eth_link_get_nowait(id, &link) == 0 &&
+           link.link_status == RTE_ETH_LINK_DOWN;
 }
 
 void ports_wait_for_memifs(const struct ports *ports, const atomic_bool *stopping)
@@ -163,22 +201,34 @@ static bool counts_received_pauses(const char *name)
            (strstr(name, "xoff") != NULL || strstr(name, "pause") != NULL);
 }
 
-static uint64_t received_pauses(uint16_t id)
+/* mlx5 leaves out of `imissed` what it drops because the NIC or its bus is congested. */
+static bool counts_congestion(const char *name)
+{
+    return strcmp(name, "rx_phy_discard_packets") == 0;
+}
+
+/* Nor does its `ierrors` count frames with a bad FCS. */
+static bool counts_bad_frames(const char *name)
+{
+    return strcmp(name, "rx_phy_crc_errors") == 0;
+}
+
+static uint64_t sum_of_counters(uint16_t id, bool (*is_wanted)(const char *name))
 {
     int count = rte_eth_xstats_get_names(id, NULL, 0);
     if (count <= 0)
         return 0;
     struct rte_eth_xstat_name *names = calloc(count, sizeof(*names));
     struct rte_eth_xstat *values = calloc(count, sizeof(*values));
-    uint64_t pauses = 0;
+    uint64_t sum = 0;
     if (names != NULL && values != NULL && rte_eth_xstats_get_names(id, names, count) == count &&
         rte_eth_xstats_get(id, values, count) == count) {
         for (int i = 0; i < count; i++)
-            pauses += counts_received_pauses(names[values[i].id].name) ? values[i].value : 0;
+            sum += is_wanted(names[values[i].id].name) ? values[i].value : 0;
     }
     free(names);
     free(values);
-    return pauses;
+    return sum;
 }
 
 static json_t *port_status(const struct port *port)
@@ -193,12 +243,14 @@ static json_t *port_status(const struct port *port)
     char mac[RTE_ETHER_ADDR_FMT_SIZE];
     rte_ether_format_addr(mac, sizeof(mac), &port->mac);
     json_int_t speed_mbps = link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
+    uint64_t missed = stats.imissed + sum_of_counters(port->id, counts_congestion);
+    uint64_t errors = stats.ierrors + sum_of_counters(port->id, counts_bad_frames);
     return json_pack("{s:s, s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:I}", "driver", info.driver_name,
                      "mac", mac, "link_up", (int)link.link_status, "speed_mbps", speed_mbps,
-                     "rx_missed", (json_int_t)stats.imissed, "rx_errors", (json_int_t)stats.ierrors,
+                     "rx_missed", (json_int_t)missed, "rx_errors", (json_int_t)errors,
                      "rx_no_buffer", (json_int_t)stats.rx_nombuf, "tx_errors",
                      (json_int_t)stats.oerrors, "pause_frames",
-                     (json_int_t)received_pauses(port->id));
+                     (json_int_t)sum_of_counters(port->id, counts_received_pauses));
 }
 
 json_t *ports_status(const struct ports *ports)

@@ -19,6 +19,8 @@ struct port {
     uint16_t tx_descriptors;
     /* Shared memory: a full transmit ring is the peer's full receive ring. */
     bool shares_ring;
+    bool is_nic;
+    uint16_t mtu;
     struct rte_ether_addr mac;
 };
 

@@ -12,7 +12,9 @@ _BUFFER_OVERHEAD_BYTES = 384
 def buffer_bytes(placement: Placement) -> int:
     """A buffer holds a whole frame. Small ones keep a memif ring in the cache."""
     least = 128 if all(port.kind == "memif" for port in placement.ports) else 2048
-    return max(least, -(-(placement.frame_bytes + 32) // 128) * 128)
+    # Intel's drivers round a buffer down to whole kilobytes, and chain what does not fit then.
+    step = 1024 if any(port.kind == "pci" for port in placement.ports) else 128
+    return max(least, -(-(placement.frame_bytes + 32) // step) * step)
 
 
 def pool_mb(buffers: int, data_bytes: int) -> int:
