@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nodrop.config.settings import parse_settings
 from nodrop.config.topology import load_topology
-from nodrop.errors import InputError
+from nodrop.errors import InputError, NotRestored
 from nodrop.procedures.batch import Batch, plan_batch
 from nodrop.procedures.estimate import estimate_s as estimate_batch_s
 from nodrop.procedures.runner import resume_run, run_batch
@@ -29,11 +29,19 @@ def measure(
 
     `flags` are those of `nodrop measure`, such as `frame_size="64,imix"` or `quick=True`.
     A fault of the lab during one result is that result's `fault`; an earlier one is raised.
+    So is a failure to restore a machine after results that have no fault. They are kept.
     """
     progress = progress or Progress()
     batch = _plan(test, flags)
-    with lab.reserve(batch.topology, batch.settings.wait_s, progress) as held:
-        return run_batch(held, batch, Path(out).expanduser(), progress)
+    run = None
+    try:
+        with lab.reserve(batch.topology, batch.settings.wait_s, progress) as held:
+            run = run_batch(held, batch, Path(out).expanduser(), progress)
+    except NotRestored as fault:
+        if run is None or not any(result.fault for result in run.results):
+            raise
+        progress.note(str(fault))
+    return run
 
 
 def estimate_s(test: str, **flags: object) -> float:
@@ -61,7 +69,7 @@ class Reservation:
     def measure(self, test: str, *, out: str | Path = _OUT, **flags: object) -> Run:
         """As `nodrop.measure`, on this test bed."""
         batch = _plan(test, flags | {"topology": self.topology})
-        if batch.topology != self._lab.topology:
+        if batch.topology != self._lab.as_given:
             raise InputError(f"the topology {self.topology} has changed since it was reserved")
         return run_batch(self._lab, batch, Path(out).expanduser(), self._progress)
 

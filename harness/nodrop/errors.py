@@ -32,6 +32,10 @@ class NotInstalled(LabFault):
     """The DUT's program is not on its machine."""
 
 
+class NotRestored(LabFault):
+    """A machine may not be as nodrop found it."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     known = list(known)
     if nearest := get_close_matches(name.lower(), known, n=1):

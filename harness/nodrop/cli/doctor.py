@@ -18,7 +18,7 @@ def doctor(
     wait: Wait = None,
     json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
 ) -> Status:
-    """Check a test bed before a run, and say what to do. It changes nothing.
+    """Check a test bed before a run, and say what to do. It leaves all as it was.
 
     The exit status is 3 if something would stop a run, and 0 otherwise.
     """

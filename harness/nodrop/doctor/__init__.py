@@ -1,4 +1,4 @@
-"""Checks a test bed before a run, and changes nothing on it."""
+"""Checks a test bed before a run, and leaves it as it was."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from nodrop.errors import InputError, LabFault
 from nodrop.procedures.batch import Batch
 from nodrop.progress import Progress
 from nodrop.testbed.lab import Lab, lock_machines
-from nodrop.testbed.ports import find_port, physical_ends
+from nodrop.testbed.ports import look_for_ports, physical_ends
 
 
 def examine(batch: Batch, progress: Progress) -> list[Finding]:
@@ -37,11 +37,12 @@ def _check_hosts(lab: Lab, batch: Batch) -> Iterator[Finding]:
         yield check_software(hop, lab.machines[hop.name], case)
         if physical_ends([hop]):
             yield check_root(hop, lab.machines[hop.name])
-    for hop, name in physical_ends(path):
-        try:
-            lab.ports.append(find_port(hop, name, lab.machines[hop.name]))
-        except LabFault as fault:
-            yield problem(f"{hop.name}.{name}", "port", fault)
+    for hop in path:
+        for name, found in look_for_ports(hop, lab.machines[hop.name]).items():
+            if isinstance(found, LabFault):
+                yield problem(f"{hop.name}.{name}", "port", found)
+            else:
+                lab.ports.append(found)
     try:
         grants = lab.plan_cores(case, share=False)
     except InputError as error:

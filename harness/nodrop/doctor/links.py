@@ -1,20 +1,23 @@
-"""A probe across each link, in whichever way needs no change to the hosts."""
+"""A probe across each link, in whichever way leaves the ports with their drivers."""
 
 import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from nodrop.doctor.findings import Finding, problem
 from nodrop.errors import InputError, LabFault
+from nodrop.hosts.changes import Changes
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.machine import Machine
 from nodrop.procedures.batch import Batch
 from nodrop.procedures.preparation import probe_links
 from nodrop.procedures.session import Session
 from nodrop.progress import Progress
+from nodrop.testbed.interfaces import bring_up
 from nodrop.testbed.lab import Lab
 from nodrop.testbed.ports import PhysicalPort, memory_needs
 
@@ -59,13 +62,14 @@ def _probe_by_the_tester(lab: Lab, batch: Batch, subject: str) -> Finding:
 
 def _probe_by_the_kernel(lab: Lab, links: list[str]) -> Iterator[Finding]:
     ends: defaultdict[str, list[PhysicalPort]] = defaultdict(list)
-    for port in lab.ports:
-        ends[port.config.link].append(port)
     try:
-        heard = _who_hears_whom([port for port in lab.ports if not _why_no_probe(port)])
+        ports = _with_links_up(lab.ports, lab.topology.link_timeout_s)
+        heard = _who_hears_whom([port for port in ports if not _why_no_probe(port)])
     except LabFault as fault:
         yield problem(f"link {', '.join(links)}", "probe", fault)
         return
+    for port in ports:
+        ends[port.config.link].append(port)
     is_external = len(lab.machines) == 1 and len(links) == 2
     for link in links:
         yield _judge_link(link, ends[link], heard, is_external)
@@ -77,9 +81,39 @@ def _why_no_probe(port: PhysicalPort) -> str | None:
         return f"The kernel cannot send on {port}. {_BY_A_RUN}"
     if port.nic.uses.keys() - {"route"}:
         return f"Its host needs {port}. Choose another port"
-    if not interface.up:
-        return f"{port} is down. To have it probed, run: sudo ip link set {interface.name} up"
     return None
+
+
+def _with_links_up(ports: list[PhysicalPort], timeout_s: float) -> list[PhysicalPort]:
+    """A new server's ports are down. They stay up until the machines are let go."""
+    usable = [port for port in ports if not _why_no_probe(port)]
+    down = [port for port in usable if port.nic.interface and not port.nic.interface.up]
+    if not down:
+        return ports
+    down[0].machine.progress.note(f"Bringing up {', '.join(map(str, down))} for the probe")
+    for machine in dict.fromkeys(port.machine for port in down):
+        changes = Changes(machine)
+        for port in (port for port in down if port.machine is machine):
+            bring_up(changes, port, None, quiet=True)
+        changes.make()
+    # An end that DPDK holds may never answer, so only links with both ends in the kernel count.
+    awaited = {p.config.link for p in usable} - {p.config.link for p in ports if p not in usable}
+    deadline = time.monotonic() + timeout_s
+    while True:
+        ports = _as_they_are_now(ports)
+        ends = [port.nic.interface for port in ports if port.config.link in awaited]
+        if all(end and end.carrier for end in ends) or time.monotonic() > deadline:
+            return ports
+        time.sleep(_ROUND_S)
+
+
+def _as_they_are_now(ports: list[PhysicalPort]) -> list[PhysicalPort]:
+    now = []
+    for machine in dict.fromkeys(port.machine for port in ports):
+        own = [port for port in ports if port.machine is machine]
+        nics = machine.find_nics([str(port.config.pci or port.config.interface) for port in own])
+        now += [replace(port, nic=nic or port.nic) for port, nic in zip(own, nics, strict=True)]
+    return now
 
 
 def _who_hears_whom(ports: list[PhysicalPort]) -> dict[str, set[str]]:

@@ -46,6 +46,14 @@ def check_ports(ports: list[PhysicalPort]) -> Iterator[Finding]:
             yield attempt(
                 str(port), "IOMMU", partial(check_iommu, port, ports), "vfio-pci can use it"
             )
+        if not (port.config.mac or port.nic.mac or port.config.vf) and port.nic.device:
+            yield Finding(
+                str(port),
+                "MAC",
+                "warning",
+                "The kernel cannot see it, so a run makes one up. A virtual function may ignore "
+                "frames for that. Give the port its `mac`",
+            )
         yield _check_flow_control(port)
 
 

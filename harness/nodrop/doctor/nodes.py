@@ -76,7 +76,7 @@ def check_cores(lab: Lab, hop: Hop, grant: Grant) -> Iterator[Finding]:
         elif away := [cpu.number for cpu in cpus if cpu.numa not in numas]:
             near = _listed([cpu.number for cpu in inventory.cpus if cpu.numa in numas])
             text = f"CPU {_listed(away)} is not on {where}, as its ports are"
-            yield finding("NUMA", "warning", f"{text}. Choose `cores` from {near}")
+            yield finding("NUMA", "warning", f"{text}. Give the node `cores: [{near}]`")
         else:
             yield finding("NUMA", "ok", f"Its ports and workers are on {where}")
 

@@ -19,10 +19,11 @@ from nodrop.errors import LabFault
 _ONHOST = Path(__file__).parents[1] / "onhost"
 _NOT_COPIED = {"__pycache__", "tests", "bench"}
 
-# Unpacked beside its place and then moved there, so that nobody sees half a folder.
+# Unpacked beside its place and then moved there, so that not even a power cut leaves half of it.
 _UNPACK = """
 mkdir -p "${1%/*}" && draft=$(mktemp -d "$1.XXXXXX") && chmod 755 "$draft" &&
-tar -x --no-same-owner -m -C "$draft" && { mv -T "$draft" "$1" || rm -r "$draft"; }
+tar -x --no-same-owner -m -C "$draft" && find "$draft" -exec sync {} + &&
+{ mv -T "$draft" "$1" || rm -r "$draft"; }
 """
 _RUN_MODULE = (
     "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "

@@ -13,7 +13,7 @@ from functools import cached_property
 from pydantic import BaseModel, TypeAdapter
 
 from nodrop.config.units import Cpus
-from nodrop.errors import LabFault
+from nodrop.errors import LabFault, NotRestored
 from nodrop.hosts.base import Host
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.nic import Nic
@@ -22,8 +22,8 @@ from nodrop_results.run import HostFacts, Jitter
 
 # The owner that has just been killed needs a moment to let go.
 _MIN_LOCK_WAIT_S = 2
-_UNDO_TIMEOUT_S = 120
-_OPTIONAL_NIC: TypeAdapter[Nic | None] = TypeAdapter(Nic | None)
+_CHANGE_TIMEOUT_S = 150
+_NICS = TypeAdapter(list[Nic | None])
 
 
 class Cpu(BaseModel):
@@ -77,6 +77,7 @@ class Machine:
         self.progress = progress
         self.root = os.environ.get("NODROP_SYSROOT", "/")
         """Where /sys and /proc are. Tests make up their own."""
+        self._is_changed = False
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -88,8 +89,11 @@ class Machine:
 
     def find_nic(self, address: str) -> Nic | None:
         """By PCI address or by interface name, as it is now."""
-        found = self.host.run(self.host.onhost("nic", self.root, address))
-        return _OPTIONAL_NIC.validate_json(found.stdout)
+        return self.find_nics([address])[0]
+
+    def find_nics(self, addresses: Sequence[str]) -> list[Nic | None]:
+        found = self.host.run(self.host.onhost("nic", self.root, *addresses))
+        return _NICS.validate_json(found.stdout)
 
     @cached_property
     def _keeper(self) -> Leashed:
@@ -119,18 +123,38 @@ class Machine:
 
         If it has a purpose, such as "restore eth1", the user is told when it fails.
         """
+        self._is_changed |= bool(purpose)
         self._keeper.request("defer", argv=list(argv), purpose=purpose)
+
+    def change(self, do: list[str], undo: list[str] | None) -> str:
+        """Defers `undo`, and then runs `do`, in one round trip. Returns what that printed."""
+        self._is_changed |= bool(undo)
+        reply = self._keeper.request(
+            "change", _CHANGE_TIMEOUT_S, do=do, back=undo, purpose="restore its settings"
+        )
+        if "failure" in reply:
+            raise LabFault(f"{self.host.name}: cannot set {reply['failure']}")
+        return str(reply["output"])
 
     def measure_jitter(self, cpu: int, duration_s: float) -> Jitter:
         command = self.host.onhost("jitter", str(cpu), str(duration_s))
         return Jitter.model_validate_json(self.host.run(command).stdout)
 
     def close(self) -> None:
+        """Raises NotRestored, unless the host says that it has undone every change."""
+        events = []
         if "_keeper" in vars(self):
-            self._keeper.close(_UNDO_TIMEOUT_S)
-            for event in self._keeper.remaining_events():
-                self.progress.note(f"{self.host.name}: {event['text']}")
+            self._keeper.close(_CHANGE_TIMEOUT_S)
+            events = list(self._keeper.remaining_events())
         self.host.close()
+        failures = [event["text"] for event in events if event["event"] == "failed"]
+        if self._is_changed and {"event": "done"} not in events:
+            failures.append(
+                "contact was lost before its ports and hugepages were restored. If it is still "
+                "running, it restores them by itself; a reboot does so too"
+            )
+        if failures:
+            raise NotRestored("\n".join(f"{self.host.name}: {text}" for text in failures))
 
 
 class SimulatedMachine(Machine):

@@ -8,6 +8,9 @@ from pydantic import BaseModel
 # DPDK shares these NICs with their kernel driver, which must stay bound.
 _BIFURCATED_DRIVERS = ("mlx4_core", "mlx5_core", "mana")
 _DPDK_DRIVERS = ("vfio-pci", "igb_uio", "uio_pci_generic")
+# Amazon's ENA is never promiscuous, and neither is a virtual function of an igb NIC.
+_ENA_MODELS = ("1d0f:ec20", "1d0f:ec21")
+_FILTERING_PHYSICAL_DRIVERS = ("igb",)
 
 # Neugebauer et al., "Understanding PCIe performance for end host networking", SIGCOMM 2018.
 _PACKET_OVERHEAD_BYTES = 24
@@ -51,6 +54,14 @@ class Device(BaseModel):
     """The driver of each member."""
     vfs: int
     max_vfs: int
+    physical_driver: str = ""
+    """For a virtual function: the driver of its physical function."""
+    function_mac: str | None = None
+    """For a virtual function: the MAC that its physical function has for it."""
+
+    @property
+    def takes_only_own_mac(self) -> bool:
+        return self.model in _ENA_MODELS or self.physical_driver in _FILTERING_PHYSICAL_DRIVERS
 
     @property
     def is_bifurcated(self) -> bool:
@@ -73,6 +84,9 @@ class Interface(BaseModel):
     firmware: str
     pause: dict[str, str] | None
     """The settings of `ethtool -A`, where ethtool is there and the NIC has them."""
+    private_flags: dict[str, str] = {}
+    ipv6: bool | None = None
+    """Whether IPv6 is on. None where the kernel has none."""
 
     @property
     def has_flow_control(self) -> bool:
@@ -89,6 +103,12 @@ class Nic(BaseModel):
     @property
     def interface(self) -> Interface | None:
         return self.interfaces[0] if self.interfaces else None
+
+    @property
+    def mac(self) -> str | None:
+        if self.interface:
+            return self.interface.mac
+        return self.device.function_mac if self.device else None
 
     @property
     def numa(self) -> int | None:

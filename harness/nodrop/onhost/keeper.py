@@ -14,7 +14,7 @@ from pathlib import Path
 
 from .leash import Leash
 
-UNDO_TIMEOUT_S = 60
+TIMEOUT_S = 120
 
 
 def _name_owner(listener: socket.socket, owner: dict[str, str]) -> None:
@@ -42,16 +42,22 @@ def lock(name: str, owner: dict[str, str]) -> dict[str, object]:
     return {"owner": owner}
 
 
-def _undo(leash: Leash, argv: list[str], purpose: str) -> None:
+def _run(argv: list[str]) -> dict[str, object]:
+    """What it printed, or else why it failed."""
     try:
         # Our own stderr may be a broken pipe by now, which would kill whatever writes to it.
         done = subprocess.run(
-            argv, input=b"", capture_output=True, timeout=UNDO_TIMEOUT_S, check=False
+            argv, input="", capture_output=True, errors="replace", timeout=TIMEOUT_S, check=False
         )
-        failure = done.returncode and (done.stderr.decode(errors="replace").strip() or "it failed")
     except (OSError, subprocess.TimeoutExpired) as error:
-        failure = str(error)
-    if failure and purpose:
+        return {"failure": str(error)}
+    if done.returncode != 0:
+        return {"failure": done.stderr.strip() or "it failed"}
+    return {"output": done.stdout}
+
+
+def _undo(leash: Leash, argv: list[str], purpose: str) -> None:
+    if (failure := _run(argv).get("failure")) and purpose:
         leash.send({"event": "failed", "text": f"could not {purpose}: {failure}"})
 
 
@@ -74,7 +80,14 @@ def main() -> None:
         def defer(argv: list[str], purpose: str) -> None:
             undo.callback(_undo, leash, argv, purpose)
 
-        leash.serve({"lock": lock, "scratch": scratch, "defer": defer})
+        def change(do: list[str], back: list[str] | None, purpose: str) -> dict[str, object]:
+            """Made here, so that its undoing cannot start while it is still under way."""
+            if back:
+                defer(back, purpose)
+            return _run(do)
+
+        leash.serve({"lock": lock, "scratch": scratch, "defer": defer, "change": change})
+    leash.send({"event": "done"})
 
 
 if __name__ == "__main__":

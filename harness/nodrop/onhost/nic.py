@@ -1,4 +1,4 @@
-"""Prints what is known of one PCI device or interface, or null, as JSON. It changes nothing."""
+"""Prints what is known of each PCI device or interface, or null, as JSON. It changes nothing."""
 
 from __future__ import annotations
 
@@ -16,20 +16,32 @@ _PCI_ADDRESS = re.compile(r"[\da-f]{4,}:[\da-f]{2}:[\da-f]{2}\.\d")
 _UP, _PROMISCUOUS = 0x1, 0x100
 
 
-def _ethtool(flag: str, name: str) -> str:
+def _output(*argv: str) -> str:
     try:
-        return subprocess.run(
-            ["ethtool", flag, name], capture_output=True, text=True, timeout=10, check=False
-        ).stdout
+        return subprocess.run(argv, capture_output=True, text=True, timeout=10, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ""
+
+
+def read_pause(name: str) -> dict[str, str] | None:
+    """With the keys that `ethtool -A` takes."""
+    found = re.findall(r"^(Autonegotiate|RX|TX):\s*(on|off)", _output("ethtool", "-a", name), re.M)
+    return {key[:7].lower(): value for key, value in found} or None
+
+
+def interface_names(device: Path) -> list[str]:
+    """In the order of the device's ports, whatever their names."""
+    # virtio has a bus of its own between the device and its interface.
+    found = [path for bus in ("", "virtio*/") for path in device.glob(bus + "net/*")]
+    return [path.name for path in sorted(found, key=lambda p: (number(p / "dev_port") or 0, p))]
 
 
 def _interface(root: Path, name: str) -> dict[str, object]:
     folder = root / "sys/class/net" / name
     flags = int(read(folder / "flags") or "0", 16)
-    driver = _ethtool("-i", name)
-    pause = dict(re.findall(r"^(Autonegotiate|RX|TX):\s*(on|off)", _ethtool("-a", name), re.M))
+    driver = _output("ethtool", "-i", name)
+    private = _output("ethtool", "--show-priv-flags", name) if "priv-flags: yes" in driver else ""
+    no_ipv6 = read(root / "proc/sys/net/ipv6/conf" / name / "disable_ipv6")
     return {
         "name": name,
         "mac": read(folder / "address") or None,
@@ -40,8 +52,21 @@ def _interface(root: Path, name: str) -> dict[str, object]:
         "speed_bps": (number(folder / "speed") or 0) * 1e6 or None,
         "driver": find(r"^driver: (.*)", driver),
         "firmware": find(r"^firmware-version: (.*)", driver),
-        "pause": {key[:7].lower(): value for key, value in pause.items()} or None,
+        "pause": read_pause(name),
+        "private_flags": dict(re.findall(r"^(\S+)\s*: (on|off)$", private, re.M)),
+        "ipv6": no_ipv6 == "0" if no_ipv6 else None,
     }
+
+
+def _mac_of_function(device: Path) -> str | None:
+    """A physical function knows the MAC of a virtual one that DPDK has to itself."""
+    physical = (device / "physfn").resolve()
+    indexes = [link.name[6:] for link in physical.glob("virtfn*") if link_name(link) == device.name]
+    if not (indexes and (names := interface_names(physical))):
+        return None
+    shown = _output("ip", "link", "show", "dev", names[0])
+    mac = find(rf"^\s*vf {indexes[0]}\s+\S+ ([\da-f:]{{17}})", shown)
+    return mac if mac.strip("0:") else None
 
 
 def _pcie(device: Path, which: str) -> dict[str, float] | None:
@@ -66,6 +91,8 @@ def _device(root: Path, device: Path) -> dict[str, object]:
         "best_pcie": _pcie(physical, "max"),
         "can_use_vfio": bool(group) or unsafe,
         "iommu_group": {member.name: link_name(member / "driver") for member in group},
+        "physical_driver": link_name(device / "physfn/driver"),
+        "function_mac": _mac_of_function(device),
         "vfs": number(device / "sriov_numvfs") or 0,
         "max_vfs": number(device / "sriov_totalvfs") or 0,
     }
@@ -77,8 +104,7 @@ def describe(root: Path, address: str, ssh_connection: str) -> dict[str, object]
         device = root / "sys/bus/pci/devices" / address
         if not device.exists():
             return None
-        # virtio has a bus of its own between the device and its interface.
-        names = sorted(path.name for bus in ("", "virtio*/") for path in device.glob(bus + "net/*"))
+        names = interface_names(device)
     else:
         # Unlike /sys, this follows the network namespace.
         if address not in re.findall(r"^\s*(\S+):", read(root / "proc/net/dev"), re.MULTILINE):
@@ -96,4 +122,5 @@ def describe(root: Path, address: str, ssh_connection: str) -> dict[str, object]
 
 if __name__ == "__main__":
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    print(json.dumps(describe(Path(sys.argv[1]), sys.argv[2], os.getenv("SSH_CONNECTION", ""))))
+    connection = os.getenv("SSH_CONNECTION", "")
+    print(json.dumps([describe(Path(sys.argv[1]), port, connection) for port in sys.argv[2:]]))

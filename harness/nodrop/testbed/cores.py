@@ -16,6 +16,8 @@ class Demand:
     """The NUMA node of each of its physical ports."""
     use_siblings: bool = False
     """A worker on every thread of each core, as published results have it."""
+    max_cpu: int | None = None
+    """The highest CPU that its program can work on."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,16 @@ class Grant:
     main_cpus: tuple[int, ...]
     warnings: tuple[str, ...]
     shares_cores: bool = False
+
+
+def _within_reach(name: str, choices: list[int], max_cpu: int, is_listed: bool) -> list[int]:
+    reached = [number for number in choices if number <= max_cpu]
+    if not reached or (is_listed and reached != choices):
+        raise InputError(
+            f"{name}: its program cannot use CPU {max(choices)}, nor any above {max_cpu}. "
+            "Give it lower `cores`"
+        )
+    return reached
 
 
 def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict[str, Grant]:
@@ -48,6 +60,8 @@ def plan_cores(inventory: Inventory, demands: list[Demand], share: bool) -> dict
                 0 in cpus[number].siblings,
             ),
         )
+        if demand.max_cpu is not None:
+            choices = _within_reach(demand.name, choices, demand.max_cpu, bool(demand.listed_cpus))
         mine = workers[demand.name] = []
         for _ in range(demand.cores):
             best = min(choices, key=lambda number: (taken.count(number), shares_core(number)))

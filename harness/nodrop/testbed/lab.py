@@ -9,7 +9,7 @@ from nodrop.config.bundled import find_file
 from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.topology import Hop, Topology, load_topology
 from nodrop.config.yamlfile import Document
-from nodrop.errors import InputError, LabFault
+from nodrop.errors import InputError, LabFault, NotRestored
 from nodrop.hosts import connect
 from nodrop.hosts.machine import Machine, Owner, SimulatedMachine
 from nodrop.hosts.placement import Placement
@@ -21,6 +21,7 @@ from nodrop.testbed.cores import Demand, Grant, plan_cores
 from nodrop.testbed.pcie import pcie_warnings
 from nodrop.testbed.ports import PhysicalPort, find_ports
 from nodrop.testbed.takeover import take_over
+from nodrop.testbed.vfs import admit_frames
 from nodrop.testbed.wiring import wire
 from nodrop.testers import find_tester
 from nodrop_results.run import HostFacts
@@ -40,6 +41,8 @@ class Lab:
     machines: dict[str, Machine]
     """By node name. Nodes that are reached the same way share one."""
     ports: list[PhysicalPort] = field(default_factory=list)
+    as_given: Topology | None = None
+    """The topology before its ports were taken over, and so gained their MACs and MTUs."""
 
     def ports_of(self, node_name: str) -> list[PhysicalPort]:
         return [port for port in self.ports if port.hop.name == node_name]
@@ -68,6 +71,7 @@ class Lab:
                     hop.node.cores,
                     numas=tuple(numa for numa in numas if numa is not None),
                     use_siblings=is_sut and _has_nic(hop),
+                    max_cpu=None if is_sut else kind.max_cpu,
                 )
             )
         if cores := case.dut.make(case.profile).function_cores(case.cores):
@@ -128,6 +132,7 @@ class Lab:
                 for port in self.ports
                 if port.nic.interface and port.nic.interface.has_flow_control
             ]
+            admit_frames(self.ports, bed.duts[0], placements, case.profile)
             try:
                 bed.start()
                 bed.warnings_from_pps |= pcie_warnings(self.ports, case, bed.wire_speed_bps)
@@ -149,6 +154,20 @@ def open_topology(name_or_path: str) -> Topology:
 
 
 @contextmanager
+def _letting_go(machine: Machine) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        # What went wrong first is what the user must see last.
+        try:
+            machine.close()
+        except NotRestored as fault:
+            machine.progress.note(str(fault))
+        raise
+    machine.close()
+
+
+@contextmanager
 def lock_machines(
     topology: Topology, wait_s: float, progress: Progress
 ) -> Iterator[dict[str, Machine]]:
@@ -164,7 +183,7 @@ def lock_machines(
         for ssh, node in {hop.node.ssh: hop.node for hop in path}.items():
             try:
                 reached[ssh] = Machine(connect(node), progress)
-                stack.callback(reached[ssh].close)
+                stack.enter_context(_letting_go(reached[ssh]))
             except LabFault as fault:
                 faults.append(str(fault))
         if faults:
@@ -185,4 +204,4 @@ def reserve(
     with lock_machines(topology, wait_s, progress or Progress()) as machines:
         ports = take_over(find_ports(topology.path(), machines))
         ready = topology.with_ports({(port.hop.name, port.name): port.config for port in ports})
-        yield Lab(ready, machines, ports)
+        yield Lab(ready, machines, ports, as_given=topology)

@@ -23,6 +23,8 @@ class PhysicalPort:
     machine: Machine
     nic: Nic
     """For a virtual function that is yet to be made, its physical function."""
+    physical_interface: str | None = None
+    """For a virtual function that nodrop has made, the interface by which it is set."""
 
     def __str__(self) -> str:
         return f"{self.hop.name}.{self.name}"
@@ -34,6 +36,16 @@ class PhysicalPort:
     @property
     def is_testers(self) -> bool:
         return self.hop.node.role == "tester"
+
+    @property
+    def has_given_mac(self) -> bool:
+        return self.hop.node.ports[self.name].mac is not None
+
+    @property
+    def takes_only_own_mac(self) -> bool:
+        """It cannot be made promiscuous."""
+        is_distrusted = self.config.vf and not self.config.vf.trust
+        return bool(is_distrusted or (self.nic.device and self.nic.device.takes_only_own_mac))
 
     @property
     def speed_bps(self) -> float | None:
@@ -61,20 +73,32 @@ def physical_ends(path: list[Hop]) -> list[tuple[Hop, str]]:
     return [(hop, name) for hop in path for name in hop.ports if not hop.node.ports[name].virtual]
 
 
-def find_port(hop: Hop, name: str, machine: Machine) -> PhysicalPort:
-    config = hop.node.ports[name]
-    address = str(config.pci or config.interface)
-    if (nic := machine.find_nic(address)) is None:
+def look_for_ports(hop: Hop, machine: Machine) -> dict[str, PhysicalPort | LabFault]:
+    """By name: each physical port of a node, or the fault that it is not there."""
+    configs = {name: hop.node.ports[name] for _, name in physical_ends([hop])}
+    addresses = [str(config.pci or config.interface) for config in configs.values()]
+    nics = machine.find_nics(addresses) if addresses else []
+    found: dict[str, PhysicalPort | LabFault] = {}
+    for (name, config), address, nic in zip(configs.items(), addresses, nics, strict=True):
+        if nic:
+            found[name] = PhysicalPort(hop, name, config, machine, nic)
+            continue
         kind, lister = ("device", "lspci -D") if config.pci else ("interface", "ip link")
-        raise LabFault(
+        found[name] = LabFault(
             f"{hop.name}.{name}: {machine.host.name} has no {kind} {address}. "
             f"Take it from `{lister}` there"
         )
-    return PhysicalPort(hop, name, config, machine, nic)
+    return found
 
 
 def find_ports(path: list[Hop], machines: dict[str, Machine]) -> list[PhysicalPort]:
-    return [find_port(hop, name, machines[hop.name]) for hop, name in physical_ends(path)]
+    ports = []
+    for hop in path:
+        for found in look_for_ports(hop, machines[hop.name]).values():
+            if isinstance(found, LabFault):
+                raise found
+            ports.append(found)
+    return ports
 
 
 def check_port(port: PhysicalPort, ports: list[PhysicalPort]) -> None:
@@ -97,6 +121,11 @@ def check_port(port: PhysicalPort, ports: list[PhysicalPort]) -> None:
         raise InputError(
             f"{it} has addresses or routes, its own or a bond's, bridge's or VLAN's, which "
             f"would be lost. Choose another port, or free {nic.uses['route']} of them"
+        )
+    if device.takes_only_own_mac and not (port.config.mac or nic.mac):
+        raise InputError(
+            f"{it} takes only frames for its own MAC, which cannot be read while it is bound to "
+            f"{device.driver or 'no driver'}. Give the port its `mac`"
         )
     if device.vfs and (port.config.vf or port.needs_binding):
         raise LabFault(
@@ -121,7 +150,9 @@ def check_iommu(port: PhysicalPort, ports: list[PhysicalPort]) -> None:
     if not device.can_use_vfio:
         raise LabFault(
             f"{port.label} has no IOMMU, which vfio-pci needs. Turn on VT-d or AMD-Vi in the "
-            "firmware, and boot with intel_iommu=on iommu=pt"
+            "firmware, and boot with intel_iommu=on iommu=pt. On a cloud machine that has none, "
+            "run: sudo modprobe vfio && "
+            "echo 1 | sudo tee /sys/module/vfio/parameters/enable_unsafe_noiommu_mode"
         )
     ours = {p.config.pci for p in ports if p.needs_binding and p.shares_machine(port)}
     for address, driver in device.iommu_group.items():

@@ -1,13 +1,21 @@
 """Makes physical ports and hugepages ready. Each change is undone when the machine is let go."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 from nodrop.errors import LabFault
+from nodrop.hosts.changes import Changes
 from nodrop.hosts.machine import Machine
-from nodrop.hosts.nic import Device, Interface
+from nodrop.testbed.interfaces import (
+    bring_up,
+    flow_control_of,
+    keep_settings,
+    turn_off_flow_control,
+)
 from nodrop.testbed.ports import MemoryNeed, PhysicalPort, check_iommu, check_port, memory_needs
+from nodrop.testbed.vfs import make_vfs, vf_mac, vfs_of
 
 
 def take_over(ports: list[PhysicalPort]) -> list[PhysicalPort]:
@@ -17,144 +25,89 @@ def take_over(ports: list[PhysicalPort]) -> list[PhysicalPort]:
         check_iommu(port, ports)
     for need in memory_needs(ports):
         _reserve_hugepages(need)
-    vfs: dict[str, PhysicalPort] = {}
+    groups: defaultdict[Machine, list[PhysicalPort]] = defaultdict(list)
     for port in ports:
-        if port.config.vf and str(port) not in vfs:
-            vfs |= {str(vf): vf for vf in _make_vfs(port, ports)}
-    return [_take(vfs.get(str(port), port)) for port in ports]
+        # Two connections may lead to one NIC, whose functions are all made through the first.
+        same_nic = (p for p in ports if p.config.pci == port.config.pci and p.shares_machine(port))
+        groups[next(same_nic).machine if port.config.vf else port.machine].append(port)
+    ready: dict[str, PhysicalPort] = {}
+    for machine, group in groups.items():
+        machine.progress.note(f"Taking over {', '.join(map(str, group))} on {machine.host.name}")
+        results = _plan(group).make()
+        ready |= {str(port): _as_it_is_now(port, results) for port in group}
+    return [ready[str(port)] for port in ports]
 
 
-def _devices(machine: Machine, *arguments: object) -> list[str]:
-    return machine.host.as_root(machine.host.onhost("devices", machine.root, *map(str, arguments)))
-
-
-def _change(machine: Machine, what: str, do: list[str], undo: list[str] | None) -> str:
-    """The undoing is left with the host first, so that no moment of failure can lose it."""
-    if undo:
-        machine.defer(undo, f"restore {what}")
-    done = machine.host.run(do, check=False)
-    if done.status != 0:
-        raise LabFault(f"{machine.host.name}: cannot set {what}: {done.stderr.strip()}")
-    return done.stdout
+def _plan(ports: list[PhysicalPort]) -> Changes:
+    """For the ports of one machine."""
+    changes = Changes(ports[0].machine)
+    by_nic: defaultdict[str | None, list[PhysicalPort]] = defaultdict(list)
+    for port in ports:
+        if port.config.vf:
+            by_nic[port.config.pci].append(port)
+        elif port.nic.interface and not port.needs_binding:
+            # A DUT that is given a kernel interface may want IPv6 on it.
+            bring_up(changes, port, port.config.mtu, quiet=port.is_testers or bool(port.config.pci))
+            turn_off_flow_control(changes, port.nic.interface)
+    for functions in by_nic.values():
+        make_vfs(changes, functions)
+    _bind(changes, [port for port in ports if port.needs_binding])
+    return changes
 
 
 def _reserve_hugepages(need: MemoryNeed) -> None:
-    machine = need.machine
-    inventory = machine.survey()
+    host, inventory = need.machine.host.name, need.machine.survey()
     missing_mb = need.needed_mb - inventory.free_hugepages_mb(need.numa)
     if missing_mb <= 0:
         return
-    # Small pages can still be found when memory is fragmented.
     pools = inventory.hugepage_pools(need.numa)
     if not pools:
-        raise LabFault(f"{machine.host.name}: its kernel has no hugepages, which a PCI port needs")
+        raise LabFault(f"{host}: its kernel has no hugepages, which a PCI port needs")
+    # Small pages can still be found when memory is fragmented.
     pool = min(pools, key=lambda pool: pool.size_kb)
     wanted = pool.total + math.ceil(missing_mb * 1024 / pool.size_kb)
-    command = _devices(machine, "hugepages", need.numa, pool.size_kb)
-    what = f"the hugepages of NUMA node {need.numa}"
-    got = int(_change(machine, what, [*command, str(wanted)], [*command, str(pool.total)]))
-    if got < wanted:
-        short_mb = (wanted - got) * pool.size_kb >> 10
-        raise LabFault(
-            f"{machine.host.name}: NUMA node {need.numa} is {short_mb} MB "
-            f"short of the {need.needed_mb} MB of hugepages needed. Reserve them at boot with "
-            "hugepages=, or lower `memory` in the topology"
+    need.machine.progress.note(f"Reserving {missing_mb} MB of hugepages on {host}")
+    changes, step = Changes(need.machine), ["hugepages", need.numa, pool.size_kb]
+    changes.add(f"the hugepages of NUMA node {need.numa}", [*step, wanted], [*step, pool.total])
+    changes.make()
+
+
+def _bind(changes: Changes, ports: list[PhysicalPort]) -> None:
+    """Undone in reverse: all the drivers, then the names, then what is set by name."""
+    for interface in (interface for port in ports for interface in port.nic.interfaces):
+        keep_settings(changes, interface)
+        turn_off_flow_control(changes, interface)
+    if names := {port.config.pci: [i.name for i in port.nic.interfaces] for port in ports}:
+        changes.add("the names of the interfaces", undo=["names", names])
+    for port in ports:
+        device = port.nic.device
+        assert device
+        step = ["bind", device.address]
+        undo = [*step, device.driver, device.driver_override]
+        changes.add(f"the driver of {device.address}", [*step, "vfio-pci", "vfio-pci"], undo)
+
+
+def _as_it_is_now(port: PhysicalPort, results: dict[str, Any]) -> PhysicalPort:
+    config, interface = port.config, port.nic.interface
+    interfaces = [
+        interface.model_copy(
+            update={"pause": results.get(flow_control_of(interface), interface.pause)}
         )
-
-
-def _make_vfs(first: PhysicalPort, ports: list[PhysicalPort]) -> list[PhysicalPort]:
-    """All on one physical function at once: the kernel cannot add to them later."""
-    machine, address, physical = first.machine, first.config.pci, first.nic.interface
-    assert address and physical
-    wanted = [
-        (port, port.config.vf)
-        for port in ports
-        if port.config.vf and port.config.pci == address and port.shares_machine(first)
+        for interface in port.nic.interfaces
     ]
-    _bring_up(machine, physical, max(port.config.mtu or 0 for port, _ in wanted))
-    pause = _turn_off_flow_control(machine, physical).pause
-    command = _devices(machine, "vfs", address)
-    count = max(vf.index for _, vf in wanted) + 1
-    what = f"the virtual functions of {address}"
-    addresses = _change(machine, what, [*command, str(count)], [*command, "0"]).split()
-
-    made = []
-    for port, vf in wanted:
-        mac = port.config.mac or _vf_mac(physical, vf.index)
-        # Frames carry the profile's source addresses, which spoof checking would drop.
-        settings = ["vf", vf.index, "mac", mac, "vlan", vf.vlan or 0, "spoofchk", "off"]
-        settings += ["trust", "on" if vf.trust else "off"]
-        _change(machine, f"{port}", _devices(machine, "link", physical.name, *settings), None)
-        nic = machine.find_nic(addresses[vf.index])
-        assert nic
-        # Flow control belongs to the physical function.
-        shown = [i.model_copy(update={"pause": pause}) for i in nic.interfaces]
-        config = {"pci": addresses[vf.index], "mac": mac}
-        made.append(_with(replace(port, nic=nic.model_copy(update={"interfaces": shown})), config))
-    return made
-
-
-def _vf_mac(physical: Interface, index: int) -> str:
-    """Locally administered, and as unique as the physical function's."""
-    return f"06:{index:02x}:{(physical.mac or '00:00:00:00:00:00')[6:]}"
-
-
-def _with(port: PhysicalPort, changes: Mapping[str, object]) -> PhysicalPort:
-    return replace(port, config=port.config.model_copy(update=changes))
-
-
-def _take(port: PhysicalPort) -> PhysicalPort:
-    machine, device, interface = port.machine, port.nic.device, port.nic.interface
-    if interface:
-        port = _with(port, {"mac": port.config.mac or interface.mac})
-    if interface and port.config.interface:
-        port = _with(port, {"mtu": port.config.mtu or interface.mtu})
-    if port.config.pci and device and device.needs_binding:
-        _bind(port, device)
-        # From here on, flow control is up to the program that opens the port.
-        interfaces = [i.model_copy(update={"pause": None}) for i in port.nic.interfaces]
-    elif interface and not port.config.vf:
-        _bring_up(machine, interface, port.config.mtu)
-        interfaces = [_turn_off_flow_control(machine, interface)]
-    else:
-        return port
-    return replace(port, nic=port.nic.model_copy(update={"interfaces": interfaces}))
-
-
-def _bind(port: PhysicalPort, device: Device) -> None:
-    machine = port.machine
-    command = _devices(machine, "bind", device.address)
-    undo = None
-    # A virtual function is removed instead.
-    if not port.config.vf:
-        undo = [*command, device.driver, device.driver_override]
-        for interface in port.nic.interfaces:
-            machine.defer(_as_it_was(machine, interface), f"restore {interface.name}")
-    _change(machine, f"the driver of {device.address}", [*command, "vfio-pci", "vfio-pci"], undo)
-
-
-def _as_it_was(machine: Machine, interface: Interface) -> list[str]:
-    settings = ["up" if interface.up else "down", "mtu", interface.mtu]
-    settings += ["promisc", "on" if interface.promiscuous else "off"]
-    return _devices(machine, "link", interface.name, *settings)
-
-
-def _bring_up(machine: Machine, interface: Interface, mtu: int | None) -> None:
-    """DPDK changes an interface's MTU and makes it promiscuous, so it is restored in any case."""
-    up = _devices(machine, "link", interface.name, "up", *(["mtu", mtu] if mtu else []))
-    _change(machine, interface.name, up, _as_it_was(machine, interface) if interface.mtu else None)
-
-
-def _turn_off_flow_control(machine: Machine, interface: Interface) -> Interface:
-    """Pause frames would slow the tester and hide loss. Gives the interface as it is now."""
-    if not (interface.pause and interface.has_flow_control):
-        return interface
-
-    def ethtool(settings: dict[str, str]) -> list[str]:
-        words = [word for setting in settings.items() for word in setting]
-        return machine.host.as_root(["ethtool", "-A", interface.name, *words])
-
-    machine.defer(ethtool(interface.pause), f"restore the flow control of {interface.name}")
-    machine.host.run(ethtool(dict.fromkeys(interface.pause, "off")), check=False)
-    now = machine.find_nic(interface.name)
-    return now.interface if now and now.interface else interface
+    nic = port.nic.model_copy(update={"interfaces": interfaces})
+    if config.vf and config.pci:
+        address = results[vfs_of(config.pci)][config.vf.index]
+        function = port.machine.find_nic(address)
+        assert function and interface
+        # Flow control and the link's speed belong to the physical function.
+        return replace(
+            port,
+            config=config.model_copy(update={"pci": address, "mac": vf_mac(port)}),
+            nic=nic.model_copy(update={"device": function.device}),
+            physical_interface=interface.name,
+        )
+    found: dict[str, object] = {"mac": config.mac or port.nic.mac}
+    if interface and config.interface:
+        found["mtu"] = config.mtu or interface.mtu
+    return replace(port, config=config.model_copy(update=found), nic=nic)

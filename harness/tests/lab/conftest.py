@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from .sysfs import Sysfs
+from nodrop.config.topology import load_topology
+
+from .sysfs import EAST, WEST, Sysfs
 
 # The data plane is built once for all the tests, in the usual cache.
 CACHE = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
@@ -219,3 +221,17 @@ def sysfs(tmp_path, monkeypatch):
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
     yield tree
     tree.close()
+
+
+@pytest.fixture
+def topology(sysfs, write_topology):
+    """The SUT has these ports. The tester's are interfaces, with no device behind them."""
+
+    def make(west=None, east=None, **keys):
+        for name in ("lab-t0", "lab-t1"):
+            sysfs.add_interface(name)
+        tester = {"west": {"interface": "lab-t0"}, "east": {"interface": "lab-t1"}}
+        sut = {"west": west or {"pci": WEST}, "east": east or {"pci": EAST}, **keys}
+        return load_topology(write_topology(tester, sut))
+
+    return make

@@ -8,6 +8,10 @@ import sys
 import threading
 from ipaddress import ip_network
 
+WEST, EAST = "ffee:17:00.0", "ffee:17:00.1"
+BOUND = {"driver": "vfio-pci", "driver_override": "vfio-pci"}
+ENA = {"vendor": "0x1d0f", "device": "0xec20"}
+
 _TOOLS = {
     "ip": "",
     "modprobe": 'mkdir -p "$2/sys/bus/pci/drivers/$3"',
@@ -15,12 +19,23 @@ _TOOLS = {
     "ethtool": """
     pause="$root/pause-$2"
     case $1 in
-    -i) printf 'driver: made-up\\nfirmware-version: 9.20\\n';;
+    -i) printf 'driver: made-up\\nfirmware-version: 9.20\\nsupports-priv-flags: yes\\n';;
+    --show-priv-flags) cat "$root/flags-$2";;
+    --set-priv-flags) echo "$3 : $4" > "$root/flags-$2";;
     -a) cat "$pause";;
     -A) test -e "$root/stubborn" && exit 1
+        if test -e "$root/like-ice"; then
+            test $3 = autoneg && exit 1
+            set -- $1 $2 autoneg on $3 $4 $5 $6
+        fi
         printf 'Autonegotiate:\\t%s\\nRX:\\t\\t%s\\nTX:\\t\\t%s\\n' $4 $6 $8 > "$pause";;
     esac""",
 }
+
+
+def add_card(sysfs, **keys):
+    for index in (0, 1):
+        sysfs.add_nic(f"17:00.{index}", f"lab{index}", **keys)
 
 
 class Sysfs:
@@ -70,7 +85,8 @@ class Sysfs:
 
     def snapshot(self):
         """Every setting, to show that nothing has changed."""
-        files = [*(self.root / "sys").rglob("*"), *self.root.glob("pause-*")]
+        files = [*(self.root / "sys").rglob("*"), *(self.root / "proc/sys").rglob("*")]
+        files += [*self.root.glob("pause-*"), *self.root.glob("flags-*")]
         found = {
             f: f.readlink() if f.is_symlink() else f.is_file() and f.read_text() for f in files
         }
@@ -116,8 +132,12 @@ class Sysfs:
         for key, value in files.items():
             self.write(f"sys/class/net/{name}/{key}", value)
         self.write(f"pause-{name}", f"Autonegotiate:\toff\nRX:\t\t{pause}\nTX:\t\t{pause}")
+        self.write(f"proc/sys/net/ipv6/conf/{name}/disable_ipv6", 0)
         with (self.root / "proc/net/dev").open("a") as file:
             print(f"  {name}: 0 0", file=file)
+
+    def has_ipv6(self, name):
+        return self.read(f"proc/sys/net/ipv6/conf/{name}/disable_ipv6") == "0"
 
     def add_route(self, network, name):
         self._routes.append((ip_network(network), name))

@@ -31,7 +31,10 @@ def doctor(sysfs, write_topology, monkeypatch):
         batch = plan_batch(parse_settings({"test": "mrr", "topology": write_topology(tester, sut)}))
         before = sysfs.snapshot()
         findings = examine(batch, Progress())
-        assert sysfs.snapshot() == before and not sysfs.commands(("ip", "modprobe", "ethtool -A"))
+        assert sysfs.snapshot() == before and not sysfs.commands(("modprobe", "ethtool -A"))
+        # Each port that was raised for the probe has been lowered again.
+        states = [line.split()[4:6] for line in sysfs.commands("ip link set")]
+        assert set(dict(states).values()) <= {"down"}
         return {(f.subject, f.check): f"{f.level}: {f.text}" for f in findings}
 
     return run
@@ -45,14 +48,14 @@ def test_a_well_set_up_lab(sysfs, doctor):
     assert {text.split(":")[0] for (_, check), text in found.items() if check != "probe"} == {"ok"}
     checks = "DPDK root NUMA isolation governor jitter hugepages port IOMMU PCIe probe"
     assert {check for _, check in found} == {*checks.split(), "flow control"}
-    assert found["link west", "probe"].endswith("run: sudo ip link set lab-t0 up")
+    assert "ip link set dev lab-t0 up" in sysfs.commands("ip")
 
 
 def test_each_warning_says_what_to_do(sysfs, doctor):
     sysfs.write("sys/devices/system/cpu/cpu2/cpufreq/scaling_governor", "powersave")
     found = doctor(0.004, {"pause": "on", "current_link_width": 4}, cores=[2])
     for key, advice in {
-        ("sut", "NUMA"): "Choose `cores` from 4,5,6,7,12,13,14,15",
+        ("sut", "NUMA"): "Give the node `cores: [4,5,6,7,12,13,14,15]`",
         ("sut", "isolation"): "Boot with isolcpus=2 nohz_full=2 rcu_nocbs=2",
         ("sut", "governor"): "sudo cpupower -c 2 frequency-set -g performance",
         ("sut", "jitter"): "up to 4 ms and 0.4% of the time. Keep other work",

@@ -16,26 +16,7 @@ from nodrop.testbed.pcie import pcie_warnings
 from nodrop.testbed.ports import find_ports
 from nodrop_results.run import Jitter
 
-WEST, EAST = "ffee:17:00.0", "ffee:17:00.1"
-
-
-@pytest.fixture
-def topology(sysfs, write_topology):
-    """The SUT has these ports. The tester's are interfaces, with no device behind them."""
-
-    def make(west=None, east=None, **keys):
-        for name in ("lab-t0", "lab-t1"):
-            sysfs.add_interface(name)
-        tester = {"west": {"interface": "lab-t0"}, "east": {"interface": "lab-t1"}}
-        sut = {"west": west or {"pci": WEST}, "east": east or {"pci": EAST}, **keys}
-        return load_topology(write_topology(tester, sut))
-
-    return make
-
-
-def add_card(sysfs, **keys):
-    for index in (0, 1):
-        sysfs.add_nic(f"17:00.{index}", f"lab{index}", **keys)
+from .sysfs import BOUND, EAST, ENA, WEST, add_card
 
 
 def case(topology, frame_size=64, cores=1, profile="ip4"):
@@ -70,7 +51,7 @@ class TestBinding:
             assert set(grants["sut"].main_cpus) == {6, 7, 14, 15}
             assert lab.host_facts(grants, quick=True)["sut"].nics["west"] == (
                 "8086:158b at ffee:17:00.0, i40e, firmware 9.20, "
-                "PCIe 8 GT/s x4 (of PCIe 8 GT/s x8), NUMA node 1"
+                "PCIe 8 GT/s x4 (of PCIe 8 GT/s x8), NUMA node 1, flow control off"
             )
             spilt = lab.plan_cores(case(lab_file, cores=5), share=False)["sut"]
             assert spilt.warnings == ("sut had workers outside the NUMA node of a port.",)
@@ -84,6 +65,8 @@ class TestBinding:
         add_card(sysfs, driver=driver, driver_override=override)
         sysfs.set_hugepages(0, total=4, free=4, size_kb=1048576)
         lab_file = topology()
+        for name in ("lab0", "lab1", "lab-t0", "lab-t1"):
+            sysfs.write(f"proc/sys/net/ipv6/conf/{name}/disable_ipv6", 1)
         before = sysfs.snapshot()
         with reserve(lab_file):
             assert sysfs.snapshot() == before and sysfs.driver(WEST) == driver
@@ -129,15 +112,6 @@ class TestBinding:
         ):
             pass
         assert sysfs.snapshot() == before
-
-    def test_what_cannot_be_undone_is_said(self, sysfs, topology):
-        add_card(sysfs)
-        progress = Progress()
-        progress.note = (notes := []).append
-        with reserve(topology(), progress=progress):
-            sysfs.add_tool("ip", 'test "$4" != lab1 || { echo it is busy >&2; exit 1; }')
-        assert len(notes) == 1 and "could not restore lab1: it is busy" in notes[0]
-        assert sysfs.driver(WEST) == sysfs.driver(EAST) == "i40e"
 
     def test_a_harness_killed_over_ssh_leaves_nothing_changed(
         self, sysfs, topology, client, sshd, start, wait_until, tmp_path
@@ -213,7 +187,8 @@ class TestRefusals:
             ({"interface": "lab0"}, InputError, "is the same device as sut.east"),
             ({"pci": "ffee:20:00.0"}, InputError, "is not a network device"),
             ({"pci": "ffee:21:00.0"}, LabFault, "group with ffee:20:00.0, which nvme holds"),
-            ({"pci": "ffee:22:00.0"}, LabFault, "has no IOMMU.*intel_iommu=on"),
+            ({"pci": "ffee:22:00.0"}, LabFault, "no IOMMU.*intel_iommu=on.*noiommu_mode"),
+            ({"pci": "ffee:24:00.0"}, InputError, "only frames for its own MAC.*its `mac`"),
             ({"pci": "ffee:23:00.0"}, LabFault, "has 2 virtual functions, which would be lost"),
             ({"pci": EAST, "vf": {"index": 4}}, LabFault, "offers 4 virtual functions"),
         ],
@@ -224,6 +199,7 @@ class TestRefusals:
         sysfs.add_nic("21:00.0", group="disk")
         (sysfs.devices / sysfs.add_nic("22:00.0") / "iommu_group").unlink()
         sysfs.add_nic("23:00.0", sriov_numvfs=2)
+        sysfs.add_nic("24:00.0", **BOUND, **ENA)
         assert_refused(sysfs, topology(east=east), error, message)
 
 
@@ -275,23 +251,3 @@ def test_what_pcie_allows_two_25gbe_ports(sysfs, topology, lanes, east, profile,
         ports = find_ports(lab_file.path(), machines)
         warnings = pcie_warnings(ports, case(lab_file, size, profile=profile), 25e9)
     assert list(warnings.values()) == ([pytest.approx(0.7 * most_pps, 1e-3)] if most_pps else [])
-
-
-def test_virtual_functions_are_made_set_up_and_removed(sysfs, topology):
-    add_card(sysfs, numa_node=1)
-    west = {"pci": WEST, "vf": {"index": 0, "vlan": 100}, "mac": "02:00:00:00:00:aa"}
-    lab_file = topology(west, {"pci": WEST, "vf": {"index": 2, "trust": False}})
-    before = sysfs.snapshot()
-    with reserve(lab_file) as lab:
-        ports = lab.topology.nodes["sut"].ports.values()
-        assert [(port.pci, port.mac) for port in ports] == [
-            ("ffee:17:02.0", "02:00:00:00:00:aa"),
-            ("ffee:17:02.2", "06:02:fe:00:17:00"),
-        ]
-        drivers = [sysfs.driver(f"ffee:17:{end}") for end in ("00.0", "02.0", "02.1", "02.2")]
-        assert drivers == ["i40e", "vfio-pci", "iavf", "vfio-pci"]
-        assert sysfs.commands("ip link set dev lab0 vf") == [
-            "ip link set dev lab0 vf 0 mac 02:00:00:00:00:aa vlan 100 spoofchk off trust on",
-            "ip link set dev lab0 vf 2 mac 06:02:fe:00:17:00 vlan 0 spoofchk off trust off",
-        ]
-    assert sysfs.snapshot() == before

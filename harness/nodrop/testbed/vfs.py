@@ -1,0 +1,81 @@
+"""SR-IOV functions, and other ports that take only the frames for their own MAC."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nodrop.config.profile import Profile
+from nodrop.duts.base import Dut
+from nodrop.errors import CannotRun
+from nodrop.hosts.changes import Changes
+from nodrop.hosts.placement import Placement
+from nodrop.testbed.interfaces import bring_up, turn_off_flow_control
+from nodrop.testbed.ports import PhysicalPort
+
+# Without this, a promiscuous function of an X710 or an E810 gets only frames that nobody claims.
+_TRUE_PROMISCUITY = "vf-true-promisc-support"
+
+
+def vfs_of(address: str) -> str:
+    return f"the virtual functions of {address}"
+
+
+def vf_mac(port: PhysicalPort) -> str:
+    """Unless the topology gives one: locally administered, and as unique as its NIC's."""
+    assert port.config.vf and port.nic.interface
+    physical_mac = port.nic.interface.mac or "00:00:00:00:00:00"
+    return port.config.mac or f"06:{port.config.vf.index:02x}:{physical_mac[6:]}"
+
+
+def make_vfs(changes: Changes, ports: list[PhysicalPort]) -> None:
+    """All of one physical function at once: the kernel cannot add to them later."""
+    device, physical = ports[0].nic.device, ports[0].nic.interface
+    assert device and physical
+    address, name = device.address, physical.name
+    bring_up(changes, ports[0], max(port.config.mtu or 0 for port in ports), quiet=True)
+    turn_off_flow_control(changes, physical)
+    if physical.private_flags.get(_TRUE_PROMISCUITY) == "off":
+        flag = ["private_flag", name, _TRUE_PROMISCUITY]
+        changes.add(f"{_TRUE_PROMISCUITY} on {name}", [*flag, "on"], [*flag, "off"])
+    wanted = [(port, port.config.vf) for port in ports if port.config.vf]
+    count = max(vf.index for _, vf in wanted) + 1
+    changes.add(vfs_of(address), ["vfs", address, count], ["vfs", address, 0])
+    for port, vf in wanted:
+        # Frames carry the profile's source addresses, which spoof checking would drop.
+        settings = ["vf", vf.index, "mac", vf_mac(port), "vlan", vf.vlan or 0, "spoofchk", "off"]
+        settings += ["trust", "on" if vf.trust else "off"]
+        changes.add(str(port), ["link", name, *map(str, settings)])
+        if not device.is_bifurcated:
+            changes.add(f"the driver of {port}", ["bind_vf", address, vf.index])
+
+
+def admit_frames(
+    ports: Sequence[PhysicalPort], dut: Dut[Any], placements: Sequence[Placement], profile: Profile
+) -> None:
+    """Makes the SUTs' ports that face the tester take one case's frames, or refuses the case.
+
+    Frames for a layer 2 DUT are addressed to the tester's far port. A function that nodrop made
+    takes that MAC for the case, and its own again for a router.
+    """
+    tester, *suts = placements
+    if not suts or len(tester.ports) < 2:
+        return
+    varies = dut.mac_count > 1 or (profile.flows > 1 and "dst_mac" in profile.vary)
+    for side in (0, -1):
+        attachment = suts[side].ports[side]
+        port = next((port for port in ports if port.config is attachment.config), None)
+        if port is None:
+            continue
+        own = dut.macs(suts[side])
+        mac = own[side] if own else tester.ports[-1 - side].mac
+        is_ours = port.physical_interface and not port.has_given_mac
+        if port.takes_only_own_mac and (varies or (mac != attachment.mac and not is_ours)):
+            goes_to = "many MACs" if varies else mac
+            raise CannotRun(
+                f"{port.label} takes only frames for its own MAC, {attachment.mac}, and these go "
+                f"to {goes_to}. Use a DUT that routes, such as forwarder:mode=ip4"
+            )
+        if is_ours and port.config.vf:
+            changes = Changes(port.machine)
+            settings = ["vf", str(port.config.vf.index), "mac", mac]
+            changes.add(f"the MAC of {port}", ["link", port.physical_interface, *settings])
+            changes.make()
