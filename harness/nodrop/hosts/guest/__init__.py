@@ -7,7 +7,7 @@ from dataclasses import replace
 from nodrop.config.topology import Port
 from nodrop.errors import DutCrashed, LabFault
 from nodrop.hosts.guest.host import GuestHost
-from nodrop.hosts.guest.initramfs import SCRATCH, make_initramfs
+from nodrop.hosts.guest.system import SCRATCH, make_system
 from nodrop.hosts.leash import Leashed, supervise
 from nodrop.hosts.machine import Machine
 from nodrop.hosts.placement import Attachment, Placement
@@ -47,7 +47,7 @@ class Guest:
         qemu = find_tool(placement.machine, "qemu-system-x86_64", "qemu-system-x86")
         ports = tuple(_inside(port, index, for_dpdk) for index, port in enumerate(placement.ports))
         devices = [port.address for port in ports if for_dpdk]
-        initramfs, release = make_initramfs(placement, self._kernel, devices)
+        initramfs, release = make_system(placement, self._kernel, devices)
         host.run(["mkfifo", f"{self._channel}.in", f"{self._channel}.out"])
         argv = ["taskset", "--cpu-list", ",".join(map(str, placement.main_cpus)), qemu]
         argv += [*self._machine(initramfs, for_dpdk), *self._ports()]
