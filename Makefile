@@ -10,6 +10,9 @@ PACKAGES := build-essential dpdk libdpdk-dev libjansson-dev meson ninja-build pk
 TEST_PACKAGES := chromium clang clang-format clang-tidy conntrack dpdk-dev dpdk-doc git libbpf1 libclang-rt-dev \
 	libnss-wrapper libunbound8 libxdp1 nftables openssh-client openssh-server procps tshark
 
+GUEST_PACKAGES := busybox-static cpio kmod
+LAB_PACKAGES := $(GUEST_PACKAGES) debian-archive-keyring e2fsprogs mmdebstrap openssh-client
+
 C_FILES := $(wildcard dataplane/*/*.[ch])
 C_BUILD := .cache/lint-build
 
@@ -24,7 +27,7 @@ define install_packages
 endef
 
 .PHONY: run setup setup-dev packages test-packages test lint test-trex test-vpp \
-	test-guest bench nightly schema clean
+	test-guest lab lab-packages lab-down test-lab test-lab-brief bench nightly schema clean
 .NOTPARALLEL:
 
 run: setup
@@ -52,7 +55,7 @@ test-packages:
 # Files run side by side, and then each test that measures has the machine to itself.
 test: lint
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder \
-		-m 'not (measures or trex or vpp or guest)'
+		-m 'not (measures or trex or vpp or guest or lab)'
 	$(BIN)/pytest -m measures
 
 lint: setup-dev $(C_BUILD)/passed
@@ -79,8 +82,25 @@ test-vpp: setup-dev
 	VPP_DIR="$(VPP_DIR)" $(BIN)/pytest -m vpp -s
 
 test-guest: setup-dev
-	$(call install_packages,busybox-static cpio kmod qemu-system-x86)
+	$(call install_packages,$(GUEST_PACKAGES) qemu-system-x86)
 	$(BIN)/pytest -m guest -s
+
+lab-packages:
+	$(call install_packages,$(LAB_PACKAGES))
+
+# The CPUs are emulated too, unless you ask for `make lab KVM=1`.
+lab: setup lab-packages
+	$(BIN)/python -m nodrop.emulated up $(if $(filter 1,$(KVM)),--kvm)
+
+lab-down: setup
+	$(BIN)/python -m nodrop.emulated down
+
+# These start a lab of their own.
+test-lab: setup-dev lab-packages
+	KVM=$(KVM) $(BIN)/pytest -m lab -v --durations=0
+
+test-lab-brief: setup-dev lab-packages
+	KVM=$(KVM) $(BIN)/pytest -m 'lab and brief' -v --durations=0
 
 # Every script in a bench folder, but those that others import. `make bench ONLY=mlr` picks some.
 bench: setup-dev
