@@ -20,6 +20,14 @@ class DutCrashed(LabFault):
     """The DUT ended by itself."""
 
 
+class DutHung(DutCrashed):
+    """The DUT is still there, but has stopped working. That counts as a crash."""
+
+
+class NoAnswer(LabFault):
+    """A command or a program took longer than it ever should."""
+
+
 class LostContact(LabFault):
     """A whole machine has stopped answering."""
 

@@ -276,7 +276,8 @@ def rate_sample(rate: Rate) -> Sample:
         return Sample(value, rate.limited_by)
     # A search that the time limit ended is stored as limited by the maximum load, with a reason.
     cut_off = "time limit" in (rate.reason or "")
-    stopped_early = cut_off or (value and rate.limited_by == "dut" and not rate.regular)
+    is_open = not (rate.regular or rate.estimated)
+    stopped_early = cut_off or (value and rate.limited_by == "dut" and is_open)
     width = rate.goal.width if rate.goal else 0.0
     return Sample(value, "search" if stopped_early else rate.limited_by, width)
 

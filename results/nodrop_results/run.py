@@ -177,6 +177,8 @@ class Throughput(Rate):
     lower_pps: float | None = None
     upper_pps: float | None = None
     regular: bool = True
+    estimated: bool = False
+    """The bounds did not close, but the trials show the DUT's limit: `pps` is no mere bound."""
     goal: SearchGoal | None = None
     search: str | None = None
 
@@ -305,6 +307,8 @@ class Fault(Record):
 
     message: str
     dut_crashed: bool = False
+    """It ended by itself, or hung. Resuming a run leaves such a result as it is."""
+    dut_hung: bool = False
     not_installed: bool = False
 
 
@@ -329,7 +333,10 @@ class Result(Record):
     """How many frames of each size one round of the traffic holds."""
     tunnel_bytes: int = 0
     """What a tunnel adds to a frame. Sizes and bandwidths leave it out; the line rate has it."""
+    added_bytes: int = 0
+    """What the DUT adds on the link between two SUTs. It counts in the same way."""
     line_rate_pps: float | None = None
+    """That of the tightest link."""
     line_rate_nominal: bool = False
     """The speed was declared for a virtual link, and the tester kept to it."""
     min_load_pps: float | None = None
@@ -353,6 +360,11 @@ class Result(Record):
     fault: Fault | None = None
     finished: bool = True
     trials: list[Trial] = []
+
+    @property
+    def resumable(self) -> bool:
+        """A crash is a finding about the DUT, which measuring it again would erase."""
+        return not self.fault.dut_crashed if self.fault else not self.finished
 
     @property
     def mean_frame_size(self) -> float | None:

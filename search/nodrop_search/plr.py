@@ -89,7 +89,7 @@ def _next_load_pps(trials: Sequence[Trial], estimator: Estimator, limits: Limits
         rate_pps = estimator.quantile_pps(1 - 0.5 ** (1 + lossless))
     # A tester that is steadily a little short is asked for that much more.
     share = median([t.offered_pps / t.load_pps for t in trials[-9:] if t.counted] or [1])
-    return min(rate_pps / share, _HEADROOM * max(trial.offered_pps for trial in trials))
+    return min(rate_pps, _HEADROOM * max(trial.offered_pps for trial in trials)) / share
 
 
 def _reason(estimate_pps: float, top_pps: float, limits: Limits) -> Irregular | None:

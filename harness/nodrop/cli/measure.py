@@ -142,7 +142,7 @@ def _show(work: Callable[["Progress"], "Run"], as_json: bool) -> Status:
         typer.echo(f"nodrop: lab fault: {message}", err=True)
     if progress.folder:
         typer.echo(f"Kept in {progress.folder}", err=True)
-        if faults or not run.ended:
+        if not run.ended or any(result.resumable for result in run.results):
             typer.echo(_how_to_resume(progress.folder), err=True)
     return Status.LAB_FAULT if faults or afterwards else Status.DONE
 

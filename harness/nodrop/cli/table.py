@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from nodrop.cli.printing import print_heading, print_table, print_wrapped
 from nodrop_results import Result, Run, Trial
 from nodrop_results.collect import gather
+from nodrop_results.directions import direction_shares, format_directions
 from nodrop_results.run import Latency, LossPoint, Rate, Soak, Throughput, layer1_bps
 from nodrop_results.wording import (
     FIGURES,
@@ -80,7 +81,8 @@ def _print_result(run: Run, result: Result) -> None:
     for warning in result.warnings:
         print_wrapped(f"Warning: {warning}")
     if result.fault:
-        print_wrapped(f"Lab fault: {result.fault.message.splitlines()[0]}")
+        kind = "The DUT failed" if result.fault.dut_crashed else "Lab fault"
+        print_wrapped(f"{kind}: {result.fault.message.splitlines()[0]}")
 
 
 def _describe_setup(run: Run, result: Result) -> Iterator[str]:
@@ -94,6 +96,8 @@ def _describe_setup(run: Run, result: Result) -> Iterator[str]:
         yield f"{sizes} B at {counts.replace('/', ':')}, mean {result.mean_frame_size:.2f} B"
     if result.tunnel_bytes:
         yield f"sizes and Gb/s leave out the tunnel's {result.tunnel_bytes} B"
+    if result.added_bytes:
+        yield f"sizes and Gb/s leave out the {result.added_bytes} B added between the SUTs"
     if result.line_rate_pps:
         yield f"{'nominal ' * result.line_rate_nominal}line rate {result.line_rate_pps:,.0f} pps"
     yield "rates are totals over both directions" if result.directions > 1 else "one direction"
@@ -113,7 +117,8 @@ def _rate_row(result: Result, name: str, rate: Rate) -> tuple[str, str, str, str
     if rate.pps is None:
         return rate_name(result, name), "none", "", "", LIMITS[rate.limited_by]
     gbps = layer1_bps(rate.pps, result.mean_frame_size or 0) / 1e9
-    per_direction = _mpps(rate.pps / result.directions)
+    shares = direction_shares(result, name)
+    per_direction = "\n".join(format_directions(rate.pps, shares, result.directions, _mpps))
     limit = LIMITS[rate.limited_by]
     return rate_name(result, name), _mpps_of(rate), per_direction, f"{gbps:.3f}", limit
 

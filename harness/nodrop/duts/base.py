@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address
-from typing import ClassVar, Generic, TypeVar
+from typing import Annotated, ClassVar, Generic, TypeVar
+
+from pydantic import Field
 
 from nodrop.config.model import Model
 from nodrop.config.profile import Profile
@@ -18,6 +20,8 @@ class Options(Model):
 
     name: str | None = None
     """What results call this DUT."""
+    added_bytes: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """What its own configuration adds to each frame between two SUTs, such as a tunnel."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,11 @@ class Dut(ABC, Generic[O]):
     def routes(self) -> bool:
         """Whether frames are addressed to its ports' MACs, and leave with new ones."""
         return False
+
+    @property
+    def added_bytes(self) -> int:
+        """What it adds to each frame on the link between two SUTs."""
+        return self.options.added_bytes or 0
 
     def check(self, topology: Topology) -> None:
         """Raise CannotRun for what can be seen not to work there. Optional."""

@@ -84,6 +84,10 @@ class Linux(Dut[LinuxOptions]):
         extras = acl + "-nat44" * bool(self.options.nat) + "-vxlan" * bool(self.options.vxlan)
         return f"linux-{self._mode.function}{extras}"
 
+    @property
+    def added_bytes(self) -> int:
+        return super().added_bytes or _VXLAN.added_bytes * bool(self.options.vxlan)
+
     def check(self, topology: Topology) -> None:
         if self.options.vxlan and len(topology.path()) != 3:
             raise CannotRun("--dut linux: vxlan needs two SUTs, as in --topology local-3-node")
@@ -117,7 +121,7 @@ class Linux(Dut[LinuxOptions]):
     def _take(self, index: int, port: Attachment) -> str:
         """The name of the interface that forwards for a port."""
         needed = self._placement.frame_bytes - ETHERNET_BYTES
-        added = _VXLAN.added_bytes if self.options.vxlan and not port.faces_tester else 0
+        added = 0 if port.faces_tester else self.added_bytes
         mtu = port.config.mtu or max(1500, needed) + added
         name = port.address
         if port.config.virtual:

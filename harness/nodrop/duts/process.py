@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from nodrop.config.profile import Profile
 from nodrop.duts.base import Dut, DutCounters, O
 from nodrop.duts.telemetry import Telemetry
-from nodrop.errors import DutCrashed, LabFault
+from nodrop.errors import DutCrashed, DutHung, LabFault, NoAnswer
 from nodrop.hosts.base import last_lines
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.placement import Placement
@@ -55,11 +55,15 @@ class ProcessDut(Dut[O]):
         """A program stops answering a moment before it is seen to have ended."""
         try:
             yield
-        except LabFault:
+        except DutCrashed:
+            raise
+        except LabFault as fault:
             deadline = time.monotonic() + _DYING_S
             while self._processes and time.monotonic() < deadline:
                 self.check_alive()
                 time.sleep(0.05)
+            if self._processes and isinstance(fault, NoAnswer):
+                raise DutHung(f"the DUT hung: {fault}") from fault
             raise
 
     def succeeds(self, argv: Sequence[str]) -> bool:
@@ -117,6 +121,8 @@ class ProcessDut(Dut[O]):
     def check_alive(self) -> None:
         for process in self._processes:
             process.check_alive()
+            if process.request("stopped")["stopped"]:
+                raise DutHung(f"{process.name} hung: a signal has stopped it")
 
     def stop(self) -> None:
         self.cleanup.close()

@@ -131,4 +131,5 @@ class SimulatedReference(_Model[ReferenceOptions]):
         overflow = max(0, backlog - options.buffer_frames)
         self._dropped.update(random_loss=at_random, buffer_full=overflow)
         queueing_s = min(backlog / 2, options.buffer_frames) / options.capacity_pps
-        return Carried(at_random + overflow, options.delay_s + queueing_s)
+        tail_s = options.delay_s + (backlog - overflow) / options.capacity_pps
+        return Carried(at_random + overflow, options.delay_s + queueing_s, tail_s=tail_s)

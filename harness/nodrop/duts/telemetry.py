@@ -3,7 +3,7 @@
 from collections import Counter
 
 from nodrop.duts.base import DutCounters
-from nodrop.errors import LabFault
+from nodrop.errors import DutHung, LabFault
 from nodrop.hosts.eal import device_name
 from nodrop.hosts.leash import Leashed, Message
 from nodrop.hosts.placement import Placement
@@ -22,7 +22,13 @@ class Telemetry:
 
     def version(self) -> str | None:
         """DPDK's, or None if the program serves no telemetry."""
-        return self._reader.request("read").get("version")
+        return self._read().get("version")
+
+    def _read(self) -> Message:
+        reply = self._reader.request("read")
+        if silent_s := reply.get("silent_s"):
+            raise DutHung(f"the DUT hung: its telemetry gave no answer in {silent_s} s")
+        return reply
 
     def counters(self) -> DutCounters | None:
         ports = self._ports()
@@ -49,7 +55,7 @@ class Telemetry:
 
     def _ports(self) -> list[Message] | None:
         """West, then east. DPDK numbers PCI ports by their address, whatever the topology says."""
-        found = {port["name"]: port for port in self._reader.request("read").get("ports", [])}
+        found = {port["name"]: port for port in self._read().get("ports", [])}
         names = [device_name(index, port) for index, port in enumerate(self._placement.ports)]
         return [found[name] for name in names] if found.keys() >= set(names) else None
 

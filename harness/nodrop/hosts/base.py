@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Protocol
 
-from nodrop.errors import LabFault
+from nodrop.errors import LabFault, NoAnswer
 
 _ONHOST = Path(__file__).parents[1] / "onhost"
 _NOT_COPIED = {"__pycache__", "tests", "bench"}
@@ -112,7 +112,7 @@ class Host(ABC):
                 process.kill()
         command = f"{self.name}: `{shlex.join(argv)[:120]}`"
         if status is None:
-            raise LabFault(f"{command} did not end within {timeout_s:g} s")
+            raise NoAnswer(f"{command} did not end within {timeout_s:g} s")
         if status < 0:
             raise LabFault(f"lost contact with {self.name}")
         texts = [output.getvalue().decode(errors="replace") for output in (stdout, stderr)]

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nodrop.errors import LabFault, LostContact
+from nodrop.errors import DutCrashed, DutHung, LabFault, LostContact, NoAnswer
 from nodrop.hosts.base import Host, in_background, last_lines
 
 HEARTBEAT_S = 5
@@ -35,6 +35,7 @@ class Leashed:
         self.name = f"{name} on {host.name}"
         self._host = host
         self._ended = ended
+        self._silence: LabFault | None = None
         self._process = host.spawn(argv)
         self._log: deque[str] = deque(maxlen=2000)
         self._requests: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -105,9 +106,9 @@ class Leashed:
             # A late answer must never be taken for the answer to something else.
             self._requests.put(None)
             self._process.kill()
-            raise LabFault(
-                f"{self.name} gave no answer in {timeout_s:.0f} s{last_lines(self.log)}"
-            ) from None
+            kind = DutHung if issubclass(self._ended, DutCrashed) else NoAnswer
+            self._silence = kind(f"{self.name} hung: it gave no answer in {timeout_s:.0f} s")
+            raise self._silence from None
         if message is None:
             source.put(None)
             raise self._why_it_ended()
@@ -116,6 +117,8 @@ class Leashed:
         return message
 
     def _why_it_ended(self) -> LabFault:
+        if self._silence:
+            return self._silence  # it was we who killed it
         status = self._process.wait(2)
         self._logger.join(2)
         if status is None:

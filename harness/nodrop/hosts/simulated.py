@@ -13,6 +13,8 @@ class Carried:
     latency_s: float
     outage: tuple[float, float] | None = None
     """When, in the trial, the DUT stopped forwarding and when it began again."""
+    tail_s: float = 0.0
+    """How long after the trial its last frame left the DUT."""
 
 
 class SimulatedHost(Host):

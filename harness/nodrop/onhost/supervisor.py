@@ -7,11 +7,33 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
+from pathlib import Path
 
 from .leash import Leash
 
 STOP_TIMEOUT_S = 8
+# A tracer or a user's own reset command may stop a program for a moment.
+STOPPED_FOR_S = 5
+
+
+def _has_stopped_process(session: int) -> bool:
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, ValueError):
+            state, _, _, its_session = stat.read_bytes().rpartition(b")")[2].split()[:4]
+            if state == b"T" and int(its_session) == session:
+                return True
+    return False
+
+
+def _stays_stopped(session: int) -> bool:
+    deadline = time.monotonic() + STOPPED_FOR_S
+    while _has_stopped_process(session):
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.02)
+    return False
 
 
 def main() -> None:
@@ -35,9 +57,16 @@ def main() -> None:
     watcher = threading.Thread(target=end_with_child)
     watcher.start()
     try:
-        leash.serve({"type": type_in, "pid": lambda: {"pid": child.pid}})
+        leash.serve(
+            {
+                "type": type_in,
+                "pid": lambda: {"pid": child.pid},
+                "stopped": lambda: {"stopped": _stays_stopped(child.pid)},
+            }
+        )
     finally:
         signal_group(signal.SIGTERM)
+        signal_group(signal.SIGCONT)  # a stopped process would not act on the other
         watcher.join(STOP_TIMEOUT_S)
         signal_group(signal.SIGKILL)
 

@@ -19,7 +19,10 @@ def read(folder: Path) -> dict[str, object]:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
             connection.settimeout(TIMEOUT_S)
             if connection.connect_ex(str(path)) == 0:
-                return _ask_all(connection)
+                try:
+                    return _ask_all(connection)
+                except socket.timeout:  # noqa: UP041 (it is no TimeoutError before Python 3.10)
+                    return {"silent_s": TIMEOUT_S}
     return {}
 
 

@@ -1,14 +1,13 @@
 """Warnings that any result may need, drawn from its trials and its test bed."""
 
 from collections.abc import Iterator
-from statistics import median
 
 from nodrop.hosts.rings import descriptors
+from nodrop.procedures.backlog import warn_of_backlog
 from nodrop.procedures.session import PREPARATION, Session
 from nodrop_results.run import Jitter
 from nodrop_results.wording import format_pps, format_ratio
 
-_NOTABLE_BACKLOG = 0.05
 _ODD_FRAMES = {
     "late": "arrived after their trial's drain, and count as lost there: try a longer --drain",
     "duplicate": "arrived twice; they offset no loss",
@@ -40,7 +39,7 @@ def caveats(session: Session, jitter: Jitter | None) -> Iterator[str]:
         yield from _jitter_caveat(session, jitter)
 
 
-def _backlog_caveat(session: Session) -> Iterator[str]:
+def _backlog_caveat(session: Session) -> list[str]:
     """What a DUT delivers from its buffers after a trial counts, and so flatters a short one."""
     result = session.result
     bounds_pps = [rate.lower_pps for rate in (result.ndr, result.pdr) if rate and rate.lower_pps]
@@ -48,17 +47,7 @@ def _backlog_caveat(session: Session) -> Iterator[str]:
         [t for t in session.trials("search") if abs((t.offered_pps or 0) / pps - 1) < 1e-3]
         for pps in bounds_pps
     ]
-    delay_s = min((trial.tail_s or 0 for trial in session.trials("probe")), default=0)
-    shares = [
-        median(((trial.tail_s or 0) - delay_s) / trial.duration_s for trial in trials)
-        for trials in (session.trials("mrr"), session.trials("trial"), *at_bounds)
-        if trials
-    ]
-    if (share := max(shares, default=0)) > _NOTABLE_BACKLOG:
-        yield (
-            f"Buffered frames kept arriving after the trials, for up to {share:.0%} of their "
-            "length. A rate may be that much above what the DUT sustains: use longer trials."
-        )
+    return warn_of_backlog(session, [session.trials("mrr"), session.trials("trial"), *at_bounds])
 
 
 def _jitter_caveat(session: Session, jitter: Jitter) -> Iterator[str]:

@@ -1,28 +1,81 @@
-"""Finds the most that the tester can offer."""
+"""Finds the most that the tester can offer: where asking for more brings no more.
 
+Falling short is no proof of that. A busy machine takes a share of every load, and TRex's short
+trials seem to last longer than they do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+
+from nodrop.procedures.loads import SHORTFALL_TOLERANCE, Loads
 from nodrop.procedures.session import Session
+from nodrop_results import Trial
 
-SHORTFALL_TOLERANCE = 0.05
+_TRIAL_S = 0.1
+_TRIES = 3
+_GROWTH = 4
+# Four times the load must bring this much more, or the tester is at its ceiling.
+_MORE = 1.1
+_MIN_SHARE = 0.01
 
-_CEILING_TRIAL_S = 0.1
-_CEILING_TRIES = 3
-# A tester that stretches its trials, as TRex does, is never asked for much more than it can do.
-_CEILING_GROWTH = 4
 
-
-def find_ceiling_pps(session: Session, load_pps: float) -> float:
-    """The most that the tester offers, or the maximum load if it can offer that."""
-    max_pps = session.loads.max_pps
-    best_pps = 0.0
+def find_ceiling(session: Session, load_pps: float) -> Loads:
+    """The session's loads, with what the tester turns out to do. It starts above `load_pps`."""
+    loads = session.loads
+    most_pps = flat_out_pps = 0.0
     while True:
-        load_pps = min(load_pps * _CEILING_GROWTH, max_pps)
-        # One short trial may be a stall of the machine.
-        for _ in range(_CEILING_TRIES):
-            trial = session.trial(load_pps, _CEILING_TRIAL_S, "ceiling")
-            best_pps = max(best_pps, trial.offered_pps or 0)
-            if best_pps >= load_pps * (1 - SHORTFALL_TOLERANCE):
-                break
-        else:
-            return best_pps
-        if load_pps == max_pps:
-            return max_pps
+        load_pps = min(load_pps * _GROWTH, loads.max_pps)
+        offered_pps = max(map(_offered_pps, _try(session, load_pps)))
+        if _reaches(offered_pps, loads.max_pps):
+            return loads
+        # Some testers send less when they are asked for far too much.
+        if offered_pps * _MORE > most_pps:
+            flat_out_pps = load_pps
+        rose, most_pps = offered_pps > most_pps * _MORE, max(most_pps, offered_pps)
+        if not rose or load_pps == loads.max_pps:
+            break
+
+    below = _try(session, most_pps / 2)
+    share = 1.0 if _reaches(_offered_pps(below[-1]), most_pps / 2) else _typical_share(below)
+    if share < 1:
+        loads = replace(loads, offered_share=least_share(below))
+    if _reaches(most_pps / share, loads.max_pps):
+        return loads
+    flat_out_pps = max(flat_out_pps, most_pps / share)
+    return replace(loads.capped(most_pps / share, "tester"), flat_out_pps=flat_out_pps)
+
+
+def raise_ceiling(loads: Loads, flat_out: Sequence[Trial]) -> Loads:
+    """Later trials may get more out of the tester, on a machine that is no longer as busy."""
+    offered_pps = median(map(_offered_pps, flat_out))
+    if not loads.flat_out_pps or _reaches(loads.max_pps, offered_pps):
+        return loads
+    return replace(loads, max_pps=min(offered_pps, loads.flat_out_pps))
+
+
+def least_share(trials: Sequence[Trial]) -> float:
+    """Of its load, what the tester offered in the worst of these trials."""
+    return max(_MIN_SHARE, min(1, *(_offered_pps(trial) / trial.load_pps for trial in trials)))
+
+
+def _typical_share(trials: Sequence[Trial]) -> float:
+    return max(_MIN_SHARE, median(_offered_pps(trial) / trial.load_pps for trial in trials))
+
+
+def _try(session: Session, load_pps: float) -> list[Trial]:
+    """Until the tester offers the load. One short trial may be a stall of the machine."""
+    trials = []
+    for _ in range(_TRIES):
+        trials.append(session.trial(load_pps, _TRIAL_S, "ceiling"))
+        if _reaches(_offered_pps(trials[-1]), load_pps):
+            break
+    return trials
+
+
+def _reaches(offered_pps: float, load_pps: float) -> bool:
+    return offered_pps >= load_pps * (1 - SHORTFALL_TOLERANCE)
+
+
+def _offered_pps(trial: Trial) -> float:
+    return trial.offered_pps or 0

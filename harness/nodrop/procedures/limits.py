@@ -15,6 +15,8 @@ from nodrop_search import Goal, TrialResult, Verdict, classify
 # because there a DUT with capacity to spare loses that much to the machine's stalls.
 _SATURATED_LOSS = 0.001
 _SATURATED_LOSS_AT_CEILING = 0.02
+# Once a search has seen the DUT lose frames at a lower load, this much is no accident.
+_SATURATED_LOSS_ABOVE_NDR = 0.005
 _NOTABLE_SHORTFALL = 0.001
 
 NO_THROUGHPUT = "no load passed, so there is no throughput to hold"
@@ -27,7 +29,8 @@ class Limit:
 
 
 def missed(trial: Trial) -> int:
-    return trial.ledger.missed_by_tester if trial.ledger else 0
+    """Frames that the DUT forwarded, and that were lost on the way into the tester."""
+    return trial.ledger.missed_by_tester + trial.ledger.corrupt if trial.ledger else 0
 
 
 def lost_by_dut(trial: Trial) -> int:
@@ -67,6 +70,12 @@ def blame_testers_loss(trials: list[Trial]) -> Limit:
     missed_frames = sum(map(missed, trials))
     caught_up = sum(trial.lost_in_catch_up for trial in trials)
     lost = sum(trial.lost for trial in trials)
+    corrupt = sum(trial.ledger.corrupt for trial in trials if trial.ledger)
+    if 2 * corrupt > missed_frames + caught_up:
+        return Limit(
+            "tester",
+            f"{at}, {corrupt} of the {lost} lost frames arrived corrupt: check the cables.",
+        )
     if 2 * missed_frames >= min(lost, caught_up + missed_frames):
         return Limit(
             "tester",
@@ -90,33 +99,36 @@ def limit_of_upper_bound(goal: Goal, trials: list[Trial]) -> Limit:
     return blame_testers_loss([trial for trial in bad if trial not in theirs])
 
 
-def limit_of_load(loads: Loads, offered_pps: float) -> Limit:
-    """The DUT kept up with the highest load: what set that load?"""
+def limit_of_load(loads: Loads, offered_pps: float, loss_ratio: float) -> Limit:
+    """The highest load did not saturate the DUT: what set that load?"""
     offered = format_pps(offered_pps)
+    did = f"The DUT lost only {format_ratio(loss_ratio)}" if loss_ratio else "The DUT kept up"
+    at = f"{did} {'at' if loss_ratio else 'with'}"
     if loads.limit == "tester":
-        return Limit(
-            "tester", f"The DUT kept up, and the tester could offer no more than {offered}."
-        )
+        return Limit("tester", f"{did}, and the tester could offer no more than {offered}.")
     if offered_pps < loads.max_pps * (1 - _NOTABLE_SHORTFALL):
         asked = format_pps(loads.max_pps)
-        return Limit("tester", f"The DUT kept up, but the tester offered {offered} of {asked}.")
+        return Limit("tester", f"{did}, but the tester offered {offered} of {asked}.")
     if loads.limit == "line_rate":
         nominal = "nominal " * loads.line_rate_nominal
-        return Limit("line_rate", f"The DUT kept up with the {nominal}line rate of {offered}.")
-    return Limit("max_load", f"The DUT kept up with {offered}, the highest load allowed.")
+        return Limit("line_rate", f"{at} the {nominal}line rate of {offered}.")
+    return Limit("max_load", f"{at} {offered}, the highest load allowed.")
 
 
-def limit_of_forwarding_rate(loads: Loads, trials: list[Trial]) -> Limit:
+def limit_of_forwarding_rate(
+    loads: Loads, trials: list[Trial], *, dut_limited_search: bool = False
+) -> Limit:
     """For trials at the highest load."""
-    offered_pps = _offered_pps(trials)
-    at_ceiling = limit_of_load(loads, offered_pps).limited_by == "tester"
-    saturated = _SATURATED_LOSS_AT_CEILING if at_ceiling else _SATURATED_LOSS
     missed_ratio = median(missed(trial) / trial.sent for trial in trials)
     dut_ratio = median((trial.lost - missed(trial)) / trial.sent for trial in trials)
+    unsaturated = limit_of_load(loads, _offered_pps(trials), dut_ratio)
+    saturated = _SATURATED_LOSS
+    if unsaturated.limited_by == "tester":
+        saturated = _SATURATED_LOSS_ABOVE_NDR if dut_limited_search else _SATURATED_LOSS_AT_CEILING
     # What the tester missed was forwarded: the rate is too low by that much.
     if missed_ratio > (_SATURATED_LOSS_AT_CEILING if dut_ratio > saturated else dut_ratio):
         return blame_testers_loss([t.model_copy(update={"lost_in_catch_up": 0}) for t in trials])
-    return blame_dut(trials) if dut_ratio > saturated else limit_of_load(loads, offered_pps)
+    return blame_dut(trials) if dut_ratio > saturated else unsaturated
 
 
 def at_throughput(throughput: Throughput) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from nodrop.config.settings import Settings
 from nodrop.config.topology import Topology
 from nodrop.config.units import MAX_LOAD_PPS, parse_load
 from nodrop.errors import InputError
 from nodrop.testbed.case import Case
+from nodrop_results.collect import gather
 from nodrop_results.run import LimitedBy, layer1_bps
 from nodrop_results.wording import format_pps
 
 # CSIT's minimum, so that results compare. A slower test bed gets a lower one.
 _MIN_LOAD_PER_DIRECTION_PPS = 9001
 _MIN_SHARE_OF_MAX = 0.02
+SHORTFALL_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Loads:
     limit: LimitedBy
     """What a rate is limited by when the DUT forwards all of `max_pps`."""
     given_min_pps: float | None = None
+    flat_out_pps: float | None = None
+    """Where the tester is the limit: a load so high that it sends all that it can."""
+    offered_share: float = 1.0
+    """How much of a load the tester offers, well below its ceiling."""
+
+    @property
+    def shortfall_tolerance(self) -> float:
+        """A trial that falls further short of its load than this has met the tester's ceiling."""
+        return 1 - self.offered_share * (1 - SHORTFALL_TOLERANCE)
 
     @property
     def min_pps(self) -> float:
@@ -49,17 +59,15 @@ def plan_loads(
     if case.profile.transactions:
         _refuse_bits(settings)
         ports, wire_speed_bps = [], None  # their limits count frames
-    speeds = (wire_speed_bps, settings.speed_bps, *(port.speed_bps for port in ports))
-    speeds_bps = [speed for speed in speeds if speed]
     links = 1 if topology.one_port else case.directions
-    line_rate_pps, wire_bits = None, layer1_bps(1, fmean(case.wire_sizes))
-    if speeds_bps:
-        line_rate_pps = links * math.floor(min(speeds_bps) / wire_bits)
-    nominal = bool(speeds_bps) and min(speeds_bps) != wire_speed_bps
+    line_rates = _line_rates(settings, topology, case, wire_speed_bps) if ports else []
+    each_way_pps, nominal = min(line_rates, default=(0, False))
+    line_rate_pps = links * each_way_pps if line_rates else None
     loads = Loads(case.mean_size, case.directions, line_rate_pps, nominal, MAX_LOAD_PPS, "tester")
 
     loads = loads.capped(line_rate_pps or math.inf, "line_rate")
     for port in ports:
+        wire_bits = layer1_bps(1, case.mean_size + case.extra_bytes(topology, port.link))
         nic_pps = min(port.max_pps or math.inf, (port.max_bps or math.inf) / wire_bits)
         loads = loads.capped(nic_pps * links, "max_load")
     if settings.max_load:
@@ -73,6 +81,27 @@ def plan_loads(
     return replace(
         loads, given_min_pps=loads.to_pps(settings.min_load) if settings.min_load else None
     )
+
+
+def _line_rates(
+    settings: Settings, topology: Topology, case: Case, wire_speed_bps: float | None
+) -> list[tuple[int, bool]]:
+    """What each link with a speed carries one way, and whether that speed is nominal."""
+    path = topology.path()
+    ends = gather(
+        (hop.node.ports[name] for hop in path for name in hop.ports), lambda port: port.link
+    )
+    testers_links = {path[0].node.ports[name].link for name in path[0].ports}
+    rates = []
+    for link, ports in ends.items():
+        speeds = [port.speed_bps for port in ports]
+        # Only the tester reports a speed. A cable between SUTs is taken to have the same.
+        if link in testers_links or not (any(speeds) or ports[0].virtual):
+            speeds.append(wire_speed_bps)
+        if speed_bps := min(filter(None, [*speeds, settings.speed_bps]), default=None):
+            frame_bits = layer1_bps(1, case.mean_size + case.extra_bytes(topology, link))
+            rates.append((math.floor(speed_bps / frame_bits), speed_bps != wire_speed_bps))
+    return rates
 
 
 def _refuse_bits(settings: Settings) -> None:

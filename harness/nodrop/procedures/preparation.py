@@ -3,12 +3,10 @@
 import time
 
 from nodrop.errors import LabFault
-from nodrop.procedures.ceiling import SHORTFALL_TOLERANCE, find_ceiling_pps
+from nodrop.procedures.ceiling import find_ceiling
 from nodrop.procedures.session import LEARNING_PPS, Session
 from nodrop_results import Trial
 from nodrop_results.wording import format_pps
-
-__all__ = ["SHORTFALL_TOLERANCE", "prepare", "probe_links"]
 
 _PROBE_PPS = 2000
 _PROBE_S = 0.05
@@ -31,7 +29,7 @@ def prepare(session: Session) -> None:
     session.trial(load_pps, max(0.3 if session.settings.quick else 1, learning_s), "warm-up")
 
     if not given:
-        session.loads = session.loads.capped(find_ceiling_pps(session, load_pps), "tester")
+        session.loads = find_ceiling(session, load_pps)
         if (session.loads.given_min_pps or 0) > session.loads.max_pps:
             raise LabFault(
                 f"the tester's ceiling of {format_pps(session.loads.max_pps)} is below --min-load"

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from statistics import median
 
+from nodrop.procedures.backlog import leave_out_backlog
+from nodrop.procedures.ceiling import raise_ceiling
 from nodrop.procedures.hops import record_hops
 from nodrop.procedures.limits import limit_of_forwarding_rate
 from nodrop.procedures.session import Session
@@ -11,15 +13,24 @@ from nodrop_results.run import Mrr, Rate
 
 
 def measure_mrr(session: Session) -> None:
-    settings = session.settings
-    trials = [
-        session.trial(session.loads.max_pps, settings.trial_s, "mrr")
-        for _ in range(settings.mrr_trials)
-    ]
-    _record_work(session.result, trials)
+    record_mrr(session, [mrr_trial(session) for _ in range(session.settings.mrr_trials)])
+
+
+def mrr_trial(session: Session) -> Trial:
+    load_pps = session.loads.flat_out_pps or session.loads.max_pps
+    return session.trial(load_pps, session.settings.trial_s, "mrr")
+
+
+def record_mrr(session: Session, trials: list[Trial]) -> None:
+    result = session.result
+    _record_work(result, trials)
+    session.loads = raise_ceiling(session.loads, trials)
+    result.max_load_pps = session.loads.max_pps
     samples_pps = [trial.forwarded_pps for trial in trials]
-    limit = limit_of_forwarding_rate(session.loads, trials)
-    session.result.mrr = Mrr(pps=median(samples_pps), samples_pps=samples_pps, **asdict(limit))
+    searched = any(rate and rate.limited_by == "dut" for rate in (result.ndr, result.pdr))
+    limit = limit_of_forwarding_rate(session.loads, trials, dut_limited_search=searched)
+    result.mrr = Mrr(pps=median(samples_pps), samples_pps=samples_pps, **asdict(limit))
+    leave_out_backlog(session, result.mrr, trials)
 
 
 def measure_one_trial(session: Session) -> None:
@@ -32,6 +43,7 @@ def measure_one_trial(session: Session) -> None:
     _record_work(session.result, [trial])
     limit = limit_of_forwarding_rate(session.loads.capped(load_pps, "max_load"), [trial])
     session.result.forwarded = Rate(pps=trial.forwarded_pps, **asdict(limit))
+    leave_out_backlog(session, session.result.forwarded, [trial])
     session.result.latency = trial.latency
 
 

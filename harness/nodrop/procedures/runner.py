@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from nodrop.errors import DutCrashed, InputError, LabFault, LostContact, NotInstalled
+from nodrop.errors import DutCrashed, DutHung, InputError, LabFault, LostContact, NotInstalled
 from nodrop.procedures import PROCEDURES
 from nodrop.procedures.batch import Batch, replan_batch
 from nodrop.procedures.caveats import caveats
@@ -21,6 +21,7 @@ from nodrop.testbed.lab import Lab, reserve
 from nodrop_results import Run, load_run
 from nodrop_results.run import Environment, Fault, Program
 from nodrop_results.store import RunWriter
+from nodrop_results.summary import summarise_run
 from nodrop_results.wording import format_time, in_unit
 
 _LONG_S = 120
@@ -57,7 +58,8 @@ def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
 def resume_run(folder: Path, wait_s: float, progress: Progress) -> Run:
     folder = folder.parent if folder.is_file() else folder
     run = load_run(folder)
-    if run.ended and not any(result.fault for result in run.results):
+    if run.ended and not any(result.resumable for result in run.results):
+        run.summaries = summarise_run(run)  # release 0.1.0 stored none
         return run
     batch = replan_batch(run.settings)
     with reserve(batch.topology, wait_s, progress) as lab, _storing(folder):
@@ -82,11 +84,7 @@ def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) ->
     lost = None
     with _storing(writer.folder):
         for index in range(len(batch.cases)):
-            if (
-                index >= len(run.results)
-                or not run.results[index].finished
-                or run.results[index].fault
-            ):
+            if index >= len(run.results) or run.results[index].resumable:
                 lost = _run_case(lab, batch, index, writer, progress, lost)
             progress.result(run.results[index])
         run.ended = datetime.now(UTC)
@@ -146,6 +144,7 @@ def _run_case(
         result.fault = Fault(
             message=str(fault),
             dut_crashed=isinstance(fault, DutCrashed),
+            dut_hung=isinstance(fault, DutHung),
             not_installed=isinstance(fault, NotInstalled),
         )
     result.warnings = [in_unit(warning, result.unit) for warning in result.warnings]

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from nodrop.config.settings import SOAK_LOSS_RATIO
+from nodrop.procedures.backlog import leave_out_backlog
 from nodrop.procedures.limits import (
     Limit,
     blame_dut,
@@ -10,7 +11,6 @@ from nodrop.procedures.limits import (
     limit_of_load,
     lost_by_dut,
 )
-from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
 from nodrop.procedures.session import Session
 from nodrop.procedures.throughput import REASONS
 from nodrop_results.run import Soak, SoakStep
@@ -19,6 +19,7 @@ from nodrop_search import Irregular, SoakResult, plrsearch
 
 # A short soak needs short trials, or it would end before it has learnt anything.
 _MIN_TRIALS = 30
+_HIGHEST_TRIALS = 3
 
 
 def measure_soak(session: Session) -> None:
@@ -43,7 +44,7 @@ def measure_soak(session: Session) -> None:
         max_load_pps=session.loads.max_pps,
         first_trial_s=first_trial_s,
         trial_step_s=first_trial_s / 50,
-        shortfall_tolerance=SHORTFALL_TOLERANCE,
+        shortfall_tolerance=session.loads.shortfall_tolerance,
         on_progress=show,
     )
     session.result.soak = Soak(
@@ -57,6 +58,8 @@ def measure_soak(session: Session) -> None:
         steps=steps,
         **asdict(_limit(session, soak, target)),
     )
+    highest = sorted(session.trials("search"), key=lambda trial: trial.forwarded_pps)
+    leave_out_backlog(session, session.result.soak, highest[-_HIGHEST_TRIALS:])
     if not soak.model_fits:
         session.result.warnings.append(
             "No loss model fits the soak's trials: do not trust its estimate or its interval."
@@ -67,7 +70,7 @@ def _limit(session: Session, soak: SoakResult, target: float) -> Limit:
     trials = session.trials("search")
     lossy = sorted((t for t in trials if t.loss_ratio > target), key=lambda trial: trial.load_pps)
     if soak.reason in (Irregular.max_load_passes, Irregular.tester_ceiling) or not lossy:
-        return limit_of_load(session.loads, max(trial.offered_pps or 0 for trial in trials))
+        return limit_of_load(session.loads, max(trial.offered_pps or 0 for trial in trials), 0)
     # The estimate rests on the lowest loads that lost frames.
     lowest = lossy[: max(1, len(lossy) // 2)]
     theirs = [trial for trial in lowest if lost_by_dut(trial) > target * trial.sent]

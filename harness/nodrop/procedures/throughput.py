@@ -1,18 +1,22 @@
 """NDR and PDR."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from nodrop.procedures.backlog import leave_out_backlog
+from nodrop.procedures.ceiling import least_share
 from nodrop.procedures.limits import Limit, limit_of_load, limit_of_upper_bound
-from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
 from nodrop.procedures.session import Session
+from nodrop_results import Trial
 from nodrop_results.run import SearchGoal, Throughput
 from nodrop_results.wording import format_pps, format_ratio
 from nodrop_search import Goal, GoalResult, Irregular, binary_search, mlrsearch
 
 _ROUNDING = 1e-5
+# A search that the tester ends below this share of its known ceiling has met no real ceiling.
+_FALSE_CEILING = 0.8
 
 REASONS = {
     Irregular.max_load_passes: "the maximum load passed",
@@ -35,40 +39,66 @@ def find_ndr_and_pdr(session: Session) -> None:
 
 
 def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:
+    results = _run_search(session, goals, session.settings.time_limit_s)
+    if _allow_for_shortfall(session, results):
+        limit_s = session.settings.time_limit_s
+        spent_s = sum(trial.duration_s for trial in session.trials("search"))
+        if limit_s is None or spent_s < limit_s / 2:
+            results = _run_search(session, goals, limit_s and limit_s - spent_s)
+    session.progress.estimate("")
+    return {
+        name: _throughput(session, name, found) for name, found in zip(goals, results, strict=True)
+    }
+
+
+def _allow_for_shortfall(session: Session, results: list[GoalResult]) -> bool:
+    """Whether the tester ended a search by falling short of loads that it can offer."""
+    loads = session.loads
+    within_reach_pps = _FALSE_CEILING * loads.max_pps * loads.offered_share
+    if not any(
+        found.reason is Irregular.tester_ceiling and (found.lower_pps or 0) < within_reach_pps
+        for found in results
+    ):
+        return False
+    low = [t for t in session.trials("search") if t.load_pps < within_reach_pps]
+    if not low or least_share(low) >= 1 - loads.shortfall_tolerance:
+        return False
+    session.loads = replace(loads, offered_share=least_share(low))
+    return True
+
+
+def _run_search(
+    session: Session, goals: dict[str, Goal], time_limit_s: float | None
+) -> list[GoalResult]:
     settings = session.settings
     limits: dict[str, Any] = {
         "min_load_pps": session.loads.min_pps,
         "max_load_pps": session.loads.max_pps,
-        "time_limit_s": settings.time_limit_s,
-        "shortfall_tolerance": SHORTFALL_TOLERANCE,
+        "time_limit_s": time_limit_s,
+        "shortfall_tolerance": session.loads.shortfall_tolerance,
     }
 
     def show(names: list[str], results: list[GoalResult]) -> None:
         session.progress.estimate(", ".join(map(_describe_bounds, names, results)))
 
     if settings.search == "mlr":
-        results = mlrsearch(
+        return mlrsearch(
             session.measure,
             goals.values(),
             hint_pps=session.loads.to_pps(settings.hint) if settings.hint else None,
             on_progress=partial(show, list(goals)),
             **limits,
         )
-    else:
-        results = [
-            binary_search(
-                session.measure,
-                goal,
-                loss_verification=settings.loss_verification,
-                on_progress=partial(lambda name, result: show([name], [result]), name),
-                **limits,
-            )
-            for name, goal in goals.items()
-        ]
-    session.progress.estimate("")
-    return {
-        name: _throughput(session, name, found) for name, found in zip(goals, results, strict=True)
-    }
+    return [
+        binary_search(
+            session.measure,
+            goal,
+            loss_verification=settings.loss_verification,
+            on_progress=partial(lambda name, result: show([name], [result]), name),
+            **limits,
+        )
+        for name, goal in goals.items()
+    ]
 
 
 def _describe_bounds(name: str, result: GoalResult) -> str:
@@ -80,7 +110,7 @@ def _describe_bounds(name: str, result: GoalResult) -> str:
 
 def _throughput(session: Session, name: str, found: GoalResult) -> Throughput:
     _warn_of_inconsistent_trials(session, name, found)
-    return Throughput(
+    throughput = Throughput(
         pps=found.throughput_pps,
         lower_pps=found.lower_pps,
         upper_pps=found.upper_pps,
@@ -90,23 +120,37 @@ def _throughput(session: Session, name: str, found: GoalResult) -> Throughput:
         search=session.settings.search,
         **asdict(_limit(session, found)),
     )
+    passed = [
+        trial
+        for trial in _trials_at(session, found.lower_load_pps)
+        if trial.loss_ratio <= found.goal.loss_ratio
+        and trial.duration_s >= found.goal.final_trial_s
+    ]
+    leave_out_backlog(session, throughput, passed)
+    return throughput
+
+
+def _trials_at(session: Session, load_pps: float | None) -> list[Trial]:
+    """Those that counted there, because the tester came close enough to the load."""
+    return [
+        trial
+        for trial in session.trials("search")
+        if trial.load_pps == load_pps
+        and (trial.offered_pps or 0) >= trial.load_pps * (1 - session.loads.shortfall_tolerance)
+    ]
 
 
 def _limit(session: Session, found: GoalResult) -> Limit:
     if found.reason is Irregular.max_load_passes:
-        return limit_of_load(session.loads, found.lower_pps or 0)
+        assert found.lower_pps and found.throughput_pps
+        lost = 1 - found.throughput_pps / found.lower_pps
+        return limit_of_load(session.loads, found.lower_pps, lost)
     if found.reason is Irregular.tester_ceiling:
         above = format_pps(found.lower_pps or session.loads.min_pps)
         return Limit("tester", f"Above {above} the tester fell short of the load asked of it.")
     if found.reason is Irregular.time_limit:
         return Limit("max_load", "The time limit ended the search before it found the DUT's limit.")
-    at_bound = [
-        trial
-        for trial in session.trials("search")
-        if trial.load_pps == found.upper_load_pps
-        and (trial.offered_pps or 0) >= trial.load_pps * (1 - SHORTFALL_TOLERANCE)
-    ]
-    return limit_of_upper_bound(found.goal, at_bound)
+    return limit_of_upper_bound(found.goal, _trials_at(session, found.upper_load_pps))
 
 
 def _warn_of_inconsistent_trials(session: Session, name: str, found: GoalResult) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from nodrop.config.units import Load
 from nodrop.errors import InputError
 from nodrop.procedures.limits import missed
-from nodrop.procedures.preparation import SHORTFALL_TOLERANCE
+from nodrop.procedures.loads import SHORTFALL_TOLERANCE
 from nodrop.testbed.latency import PERCENTILES
 from nodrop_results import Result, Run, Summary, compare, summarise
 from nodrop_results.comparison import comparable_test

@@ -31,6 +31,19 @@ class Case:
         """With the headers of the profile's tunnel."""
         return tuple(size + self.profile.tunnel_bytes for size in self.sizes)
 
+    @cached_property
+    def added_bytes(self) -> int:
+        return self.dut.make(self.profile).added_bytes
+
+    def extra_bytes(self, topology: Topology, link: str) -> int:
+        """What a frame has on that link on top of its size: a tunnel, and what the DUT adds."""
+        tester, tunnel = topology.path()[0], self.profile.tunnel
+        links = [tester.node.ports[name].link for name in tester.ports]
+        if link not in links:
+            return self.profile.tunnel_bytes + self.added_bytes
+        sides = [side for side, own in enumerate((links[0], links[-1])) if own == link]
+        return tunnel.added_bytes if tunnel and any(map(tunnel.wraps, sides)) else 0
+
     @property
     def mean_size(self) -> float:
         return fmean(self.sizes)
@@ -46,14 +59,18 @@ class Case:
         driver = topology.path()[0].node.driver
         if not find_tester(driver).for_profile(self.profile).takes_one_port and topology.one_port:
             raise CannotRun(f"the {driver} tester needs two ports, and {topology.name!r} has one")
+        if self.added_bytes and len(topology.path()) < 3:
+            raise CannotRun(f"--dut: added_bytes needs two SUTs, and {topology.name!r} has fewer")
         overhead_bytes = link_bytes(self.profile) + FCS_BYTES
-        largest = max(self.wire_sizes)
         for hop in topology.path():
             for name in hop.ports:
-                mtu = hop.node.ports[name].mtu
+                mtu, link = hop.node.ports[name].mtu, hop.node.ports[name].link
+                extra = self.extra_bytes(topology, link)
+                largest = max(self.sizes) + extra
                 if mtu and largest > mtu + overhead_bytes:
+                    with_extra = f", with {extra} B of added headers," * bool(extra)
                     raise CannotRun(
-                        f"frames of {largest} B are too large for {hop.name}.{name}: "
+                        f"frames of {largest} B{with_extra} are too large for {hop.name}.{name}: "
                         f"its MTU of {mtu} allows {mtu + overhead_bytes} B"
                     )
 
@@ -73,5 +90,6 @@ class Case:
             directions=self.directions,
             frame_mix=dict(sorted(Counter(self.sizes).items())),
             tunnel_bytes=self.profile.tunnel_bytes,
+            added_bytes=self.added_bytes,
             finished=False,
         )

@@ -60,7 +60,7 @@ class SimulatedTester(Tester):
             timed = plan.latency and offered > gone
             details = (latency_ns if timed else (), timeline if plan.timeline else None)
             directions.append(Arrivals(name, offered, offered - gone, *details))
-        return Counts(tuple(directions), sending_s=plan.duration_s)
+        return Counts(tuple(directions), sending_s=plan.duration_s, tail_s=carried.tail_s)
 
     def stop(self) -> None:
         pass

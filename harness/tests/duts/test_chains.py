@@ -24,7 +24,7 @@ def test_every_hop_of_two_functions_counts_every_frame(forwards, options, passes
         "function 1": (1, 1),
         "function 2": (1, 1),
     }
-    assert result.chains.hop_sum_pps == pytest.approx(2 * result.forwarded.pps)
+    assert result.chains.hop_sum_pps == pytest.approx(2 * result.trials[-1].forwarded_pps)
     assert (result.chains.runs_as, len(result.chains.switch_cpus)) == ("process", 1)
 
 

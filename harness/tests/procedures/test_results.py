@@ -98,3 +98,43 @@ def test_one_huge_early_loss_gives_no_narrow_wrong_soak(simulate, tamper, shift)
     soak = result.soak
     recovered = soak.lower_pps * 0.99 < 9.456e6 < soak.upper_pps * 1.01
     assert recovered or (not soak.model_fits and "do not trust" in " ".join(result.warnings))
+
+
+@pytest.mark.parametrize(
+    ("test", "flags"),
+    [
+        ("ndrpdr", {"max_load": "250kpps"}),
+        ("ndrpdr", {"max_load": "102kpps"}),
+        ("ndrpdr", {"speed": "100Mbps", "search": "binary"}),
+        ("soak", {"max_load": "250kpps"}),
+        ("trial", {"load": "250kpps"}),
+        ("rfc2544", {"max_load": "250kpps", "tests": "throughput", "frame_size": 64}),
+    ],
+)
+def test_what_a_buffer_merely_held_is_no_lower_bound(simulate, test, flags):
+    result = simulate(
+        test, dut="reference:capacity=100kpps,buffer=1M,delay=1s", quick=True, **flags
+    )
+    assert result.rates and not any(trial.lost for trial in result.trials)
+    for rate in result.rates.values():
+        assert rate.pps == pytest.approx(100e3, rel=1e-3)
+        assert "kept up" not in rate.evidence
+
+
+def test_a_rate_with_loss_is_capacity_and_buffer_and_says_so(simulate):
+    mrr = simulate("mrr", dut="reference:capacity=100kpps,buffer=50k").mrr
+    assert (mrr.pps, mrr.limited_by) == (pytest.approx(150e3), "dut")
+    assert mrr.evidence.endswith("Without its buffers it sustained 100 kpps.")
+
+
+def test_one_stall_at_the_end_of_a_trial_is_no_backlog(simulate, tamper):
+    tamper(lambda c, plan: replace(c, tail_s=0.3) if plan.number % 2 == 0 else c)
+    mrr = simulate("mrr", max_load="1Mpps").mrr
+    assert (mrr.pps, mrr.limited_by) == (1e6, "max_load")
+
+
+def test_directions_that_differ_are_shown_apart(simulate_run, tamper, shift, capsys):
+    tamper(lambda c, plan: shift(c, received=-plan.frames // 4) if plan.duration_s == 1 else c)
+    print_run(simulate_run("mrr", max_load="4Mpps"))
+    text = capsys.readouterr().out
+    assert "west-east 1.000" in text and "east-west 2.000" in text

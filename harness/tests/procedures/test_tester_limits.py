@@ -1,6 +1,7 @@
 """A number that describes the tester is never given as the DUT's."""
 
 import csv
+import random
 from collections import defaultdict
 from dataclasses import replace
 
@@ -26,7 +27,7 @@ def test_a_tester_that_stretches_its_trials_is_the_limit(simulate, tamper):
 
 
 @pytest.mark.parametrize("search", ["mlr", "binary"])
-@pytest.mark.parametrize("shortfall", [0.006, 0.04])
+@pytest.mark.parametrize("shortfall", [0.006, 0.04, 0.06, 0.3])
 def test_a_steady_shortfall_is_neither_loss_nor_offered(simulate, topology, shortfall, search):
     bench = topology(f"shortfall: {shortfall}")
     result = simulate("ndrpdr", "50Mpps", topology=bench, max_load="10Mpps", search=search)
@@ -38,6 +39,69 @@ def test_a_steady_shortfall_is_neither_loss_nor_offered(simulate, topology, shor
     result = simulate("ndrpdr", "8Mpps", topology=bench, search=search)
     assert 8e6 * 0.995 <= result.ndr.pps <= 8e6
     assert (result.ndr.limited_by, result.ndr.regular) == ("dut", True)
+
+
+@pytest.mark.parametrize("test", ["ndrpdr", "soak"])
+@pytest.mark.parametrize("shortfall", ["0%", "6%", "40%"])
+@pytest.mark.parametrize("ceiling_pps", [350e3, 6e6])
+def test_a_ceiling_is_where_asking_for_more_brings_no_more(
+    simulate, topology, test, shortfall, ceiling_pps
+):
+    bench = topology(f"shortfall: {shortfall}, ceiling: {ceiling_pps}", port="")
+    for rate in simulate(test, topology=bench, quick=True).rates.values():
+        assert (rate.pps, rate.limited_by) == (pytest.approx(ceiling_pps, rel=0.001), "tester")
+    slower = simulate(test, ceiling_pps * 0.9, topology=bench, quick=True)
+    for rate in slower.rates.values():
+        assert (rate.pps, rate.limited_by) == (pytest.approx(ceiling_pps * 0.9, rel=0.021), "dut")
+
+
+def keep_share(counts, share):
+    """The tester sends only this share of the frames, and the DUT forwards as many as it did."""
+    each = (
+        replace(d, sent=(sent := round(d.sent * share)), received=min(sent, d.received))
+        for d in counts.directions
+    )
+    return replace(counts, directions=tuple(each))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("busy_from", [0, 12])
+def test_a_busy_host_does_not_hide_a_slow_dut(simulate, tamper, seed, busy_from):
+    chance = random.Random(seed)
+    tamper(
+        lambda c, plan: keep_share(c, chance.uniform(0.3, 0.7)) if plan.number > busy_from else c
+    )
+    result = simulate("ndrpdr", "3Mpps", quick=True)
+    assert (result.mrr.pps, result.mrr.limited_by) == (pytest.approx(3e6), "dut")
+    assert 2e6 < result.ndr.pps <= 3e6 and result.ndr.limited_by == "dut"
+
+
+def test_a_ceiling_found_on_a_busy_host_is_raised_once_it_is_idle(simulate, tamper, topology):
+    def slow_at_first(counts, plan):
+        return keep_share(counts, min(1, 1e6 / plan.load_pps)) if plan.duration_s <= 0.1 else counts
+
+    tamper(slow_at_first)
+    result = simulate("ndrpdr", "3Mpps", topology=topology(port=""))
+    for rate in result.rates.values():
+        assert (rate.pps, rate.limited_by) == (pytest.approx(3e6, rel=0.005), "dut")
+
+
+def test_a_dut_that_loses_frames_at_the_ceiling_has_not_kept_up(simulate, topology):
+    bench = topology("ceiling: 6Mpps", port="")
+    result = simulate("ndrpdr", "5.9Mpps", topology=bench)
+    assert {rate.limited_by for rate in result.rates.values()} == {"dut"}
+    alone = simulate("mrr", "5.9Mpps", topology=bench).mrr
+    assert alone.evidence.startswith("The DUT lost only 1.67%, and the tester")
+    result = simulate("ndrpdr", "5.99Mpps", topology=bench)
+    assert (result.ndr.limited_by, result.pdr.limited_by) == ("dut", "tester")
+    assert not any("kept up" in rate.evidence for rate in result.rates.values())
+
+
+def test_corrupt_frames_are_not_the_duts_loss(simulate, tamper, shift):
+    tamper(lambda c, plan: shift(c, received=-50, corrupt=50) if plan.load_pps > 5e6 else c)
+    ndr = simulate("ndrpdr", "50Mpps").ndr
+    assert ndr.limited_by == "tester"
+    assert "arrived corrupt: check the cables" in ndr.evidence
 
 
 @pytest.mark.parametrize("stalled", range(3, 40, 4))

@@ -13,9 +13,6 @@ import nodrop
 from nodrop.procedures.selftest import selftest
 from nodrop_results import load_run
 
-# `make bench` holds the readings to what they are allowed. This is the room for a busy machine.
-ROOM = 4
-
 
 @pytest.mark.measures
 @pytest.mark.parametrize(
@@ -28,19 +25,15 @@ def test_selftest_finds_the_set_values(tmp_path, check, count):
     for _ in range(10):
         for reading in selftest([check], tmp_path, nodrop.Progress()):
             if reading.unit == "pps" and reading.measured:
-                assert reading.measured <= reading.expected + ROOM * reading.allowed
-            if reading.name not in best or is_near(reading):
-                best[reading.name] = reading
-        if all(map(is_near, best.values())):
+                assert reading.measured <= reading.expected + reading.allowed
+            # A name holds the capacity, which a busy machine scales down.
+            name = reading.name.partition(" at ")[0]
+            if name not in best or reading.passed:
+                best[name] = reading
+        if all(reading.passed for reading in best.values()):
             break
     assert len(best) == count
-    assert [reading for reading in best.values() if not is_near(reading)] == []
-
-
-def is_near(reading):
-    # A standing queue can hide 12% of an outage, which must not pass.
-    room = 1.5 if reading.name == "Outage" else ROOM
-    return reading.measured == pytest.approx(reading.expected, abs=room * reading.allowed)
+    assert [reading for reading in best.values() if not reading.passed] == []
 
 
 def test_a_long_delay_is_no_loss(tmp_path):

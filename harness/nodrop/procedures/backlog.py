@@ -1,0 +1,67 @@
+"""Frames that a DUT delivered from its buffers after a trial had ended.
+
+They count as forwarded, as RFC 2544 has it, so a rate that the DUT limited is its capacity +
+buffer / duration. An "at least" is a promise about its capacity, and must leave them out.
+"""
+
+from collections.abc import Sequence
+from statistics import median
+
+from nodrop.procedures.session import Session
+from nodrop_results import Trial
+from nodrop_results.run import Rate, Throughput
+from nodrop_results.wording import format_pps, format_ratio, format_time
+
+# As shares of a trial's length. Below the first, a backlog is within any search's width.
+_NEGLIGIBLE = 0.005
+_NOTABLE = 0.05
+# A busy machine can stall a DUT that has capacity to spare for about this long.
+_STALL_S = 0.05
+
+
+def leave_out_backlog(session: Session, rate: Rate, trials: Sequence[Trial]) -> None:
+    """Corrects a rate, given the trials that it rests on."""
+    if not (rate.pps and trials):
+        return
+    # A DUT that is too slow leaves a backlog after every trial, and a stall only after some.
+    share = min(_backlog_s(session, trial) / trial.duration_s for trial in trials)
+    backlog_s = min(_backlog_s(session, trial) for trial in trials)
+    sustained_pps = rate.pps / (1 + share)
+    late = f"frames kept arriving for {format_time(backlog_s, digits=2)} after each trial"
+    if rate.limited_by == "dut":
+        if share > _NOTABLE:
+            rate.evidence += f" Without its buffers it sustained {format_pps(sustained_pps)}."
+    elif share > _NOTABLE and backlog_s > _STALL_S and len(trials) > 1:
+        offered = format_pps(median(trial.offered_pps or 0 for trial in trials))
+        rate.pps, rate.limited_by = sustained_pps, "dut"
+        rate.evidence = f"Offered {offered}, the DUT fell behind: {late}. That time is counted."
+        if isinstance(rate, Throughput):
+            rate.estimated = True
+    elif share > _NEGLIGIBLE:
+        rate.pps = sustained_pps
+        rate.evidence = (
+            rate.evidence.replace("kept up with", "took").replace("kept up", "took the load")
+            + f" But {late}, which lowers the rate by {format_ratio(share / (1 + share))}."
+        )
+
+
+def warn_of_backlog(session: Session, groups: Sequence[Sequence[Trial]]) -> list[str]:
+    """Each group is the trials behind a rate that still counts what was buffered."""
+    shares = [
+        median(_backlog_s(session, trial) / trial.duration_s for trial in trials)
+        for trials in groups
+        if trials
+    ]
+    if (share := max(shares, default=0)) <= _NOTABLE:
+        return []
+    return [
+        f"Buffered frames kept arriving after the trials, for up to {share:.0%} of their "
+        "length. A rate at which the DUT lost frames may be that much above what it sustains: "
+        "use longer trials."
+    ]
+
+
+def _backlog_s(session: Session, trial: Trial) -> float:
+    """How long frames kept arriving, beyond the delay that the DUT has when it is idle."""
+    delay_s = min((probe.tail_s or 0 for probe in session.trials("probe")), default=0)
+    return max(0, (trial.tail_s or 0) - delay_s)
