@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from nodrop_results.censored import Fit, fit
 from nodrop_results.metrics import TIME_UNIT, WHOLE_TEST, Limit, Metric, Sample, samples
@@ -13,6 +14,8 @@ from nodrop_results.run import Result, Run, StoredSummary
 
 CONFIDENCE = 0.95
 _MIN_VARIANCE = 1e-12  # of logarithms; equal samples must not divide by zero
+_STARTS_TO_SEE_DRIFT = 5
+_MAX_CORRELATION = 0.8
 _MAX_MARGIN = 100.0  # exp() must not overflow; two wild samples can ask for more
 
 
@@ -26,6 +29,7 @@ class Summary:
     """
 
     samples: list[Sample]
+    """In the order in which they were measured."""
     is_time: bool = False
     """More is worse. A time is exact at its load, whatever set that load."""
     absent: int = 0
@@ -92,7 +96,7 @@ class Summary:
         """It holds the true value with a chance of CONFIDENCE. None is an end that is not known."""
         if self.value is None or self.freedom < 1:
             return None, None
-        margin = t_margin(self.variance, self.freedom, 1 - CONFIDENCE)
+        margin = t_margin(self.variance * self._widening, self.freedom, 1 - CONFIDENCE)
         low, high = self.value * math.exp(-margin), self.value * math.exp(margin)
         if self.is_time:
             return low, None if self._most_may_fail else high
@@ -147,6 +151,20 @@ class Summary:
             return fit(exact, [max(exact)] * len(self.failures), [])
         capped = [] if self._is_lower_bound else [s for s in self.measured if s.limit != "dut"]
         return fit(exact, _logs(capped), [min(exact)] * len(self.failures))
+
+    @property
+    def _widening(self) -> float:
+        """Where neighbouring starts are alike, the machine drifted, and they tell less."""
+        logs = _logs(self.measured)
+        mean = statistics.fmean(logs)
+        offsets = [log - mean for log in logs]
+        squares = sum(offset**2 for offset in offsets)
+        if len(logs) < _STARTS_TO_SEE_DRIFT or squares < _MIN_VARIANCE:
+            return 1
+        lag_one = sum(one * other for one, other in pairwise(offsets)) / squares
+        # Few samples understate a correlation. The amounts are tuned on bench/summaries.py.
+        correlation = min((len(logs) * lag_one + 1.5) / (len(logs) - 2), _MAX_CORRELATION)
+        return max(1, (1 + correlation) / (1 - correlation))
 
     @property
     def _most_may_fail(self) -> bool:

@@ -29,6 +29,15 @@ def test_exact_starts_give_students_interval():
     assert Summary(exact(9.1)).interval == (None, None)
 
 
+def test_starts_that_drift_widen_the_interval():
+    drifting, mixed = (
+        Summary(exact(8, 8.1, 8.2, 10, 10.1, 10.2)),
+        Summary(exact(8, 10, 8.1, 10.1, 8.2, 10.2)),
+    )
+    assert drifting.value == pytest.approx(mixed.value)
+    assert drifting.high - drifting.low > 2 * (mixed.high - mixed.low)
+
+
 def test_a_failed_start_lowers_a_rate_and_raises_a_time():
     starts = exact(9, 10, 11, 10)
     assert Summary([*starts, FAILED]).value < Summary(starts).value
