@@ -28,11 +28,17 @@ _LONG_S = 120
 
 
 def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
-    grants = [lab.plan_cores(case, batch.settings.share_cores) for case in batch.cases]
+    writer = start_run(lab, batch, out)
     expected_s = estimate_s(batch)
     if expected_s > _LONG_S or batch.settings.test == "rfc2544":
         start = "With real frames this would" if batch.topology.simulated else "This will"
         progress.note(f"{start} take about {format_time(expected_s, digits=2)}.")
+    return _run_cases(lab, batch, writer, progress)
+
+
+def start_run(lab: Lab, batch: Batch, out: Path) -> RunWriter:
+    """A run on disk with no results yet. Refuses cases that the machines cannot run."""
+    grants = [lab.plan_cores(case, batch.settings.share_cores) for case in batch.cases]
     environment = Environment(
         nodrop=version("nodrop"),
         python=platform.python_version(),
@@ -49,26 +55,27 @@ def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
         results=[],
     )
     try:
-        writer = RunWriter.create(out, batch.settings.test, run)
+        return RunWriter.create(out, batch.settings.test, run)
     except OSError as error:
         raise InputError(f"--out: cannot keep runs in {out}: {error.strerror}") from error
-    return _run_cases(lab, batch, writer, progress)
 
 
 def resume_run(folder: Path, wait_s: float, progress: Progress) -> Run:
     folder = folder.parent if folder.is_file() else folder
     run = load_run(folder)
+    if "gate" in run.settings:
+        raise InputError(f"{folder} is the run of a gate, which cannot be resumed: run it again")
     if run.ended and not any(result.resumable for result in run.results):
         run.summaries = summarise_run(run)  # release 0.1.0 stored none
         return run
     batch = replan_batch(run.settings)
-    with reserve(batch.topology, wait_s, progress) as lab, _storing(folder):
+    with reserve(batch.topology, wait_s, progress) as lab, storing(folder):
         # Whoever held the lock may have been adding to this very run.
         return _run_cases(lab, batch, RunWriter(folder, load_run(folder)), progress)
 
 
 @contextmanager
-def _storing(folder: Path) -> Iterator[None]:
+def storing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -82,7 +89,7 @@ def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) ->
     run = writer.run
     progress.run(writer.folder)
     lost = None
-    with _storing(writer.folder):
+    with storing(writer.folder):
         for index in range(len(batch.cases)):
             if index >= len(run.results) or run.results[index].resumable:
                 lost = _run_case(lab, batch, index, writer, progress, lost)
@@ -131,7 +138,7 @@ def _run_case(
         if lost:
             raise lost
         with lab.start(case, settings.share_cores) as bed:
-            _record_programs(run.environment, bed)
+            record_programs(run.environment, bed)
             writer.save()
             session = Session(bed, settings, result, partial(writer.add_trial, index), progress)
             prepare(session)
@@ -140,13 +147,7 @@ def _run_case(
             result.warnings += caveats(session, sut.jitter if sut else None)
     except LabFault as symptom:
         lost = lost or _lost_machine(lab)
-        fault = lost or symptom
-        result.fault = Fault(
-            message=str(fault),
-            dut_crashed=isinstance(fault, DutCrashed),
-            dut_hung=isinstance(fault, DutHung),
-            not_installed=isinstance(fault, NotInstalled),
-        )
+        result.fault = fault_of(lost or symptom)
     result.warnings = [in_unit(warning, result.unit) for warning in result.warnings]
     for rate in result.rates.values():
         rate.evidence = in_unit(rate.evidence, result.unit)
@@ -155,7 +156,16 @@ def _run_case(
     return lost
 
 
-def _record_programs(environment: Environment, bed: TestBed) -> None:
+def fault_of(error: LabFault) -> Fault:
+    return Fault(
+        message=str(error),
+        dut_crashed=isinstance(error, DutCrashed),
+        dut_hung=isinstance(error, DutHung),
+        not_installed=isinstance(error, NotInstalled),
+    )
+
+
+def record_programs(environment: Environment, bed: TestBed) -> None:
     """The results of one run must all come from the same DUT and the same tester."""
     label = bed.case.dut.label
     for what, was, now in (
