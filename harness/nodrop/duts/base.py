@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address
+from itertools import zip_longest
 from typing import Annotated, ClassVar, Generic, TypeVar
 
 from pydantic import Field
@@ -41,6 +42,8 @@ class DutCounters:
     """Those, and the cycles in polls that found none while a trial's traffic ran."""
     sent: int = 0
     """Frames that its ports took from it."""
+    by_worker: tuple[int, ...] = ()
+    """Of one DUT: the frames that each worker took. All zero if it has workers but cannot tell."""
 
     @property
     def busy_share(self) -> float | None:
@@ -64,6 +67,7 @@ class DutCounters:
             self.busy_cycles + other.busy_cycles,
             self.total_cycles + other.total_cycles,
             self.sent + other.sent,
+            tuple(a + b for a, b in zip_longest(self.by_worker, other.by_worker, fillvalue=0)),
         )
 
     def __sub__(self, other: "DutCounters") -> "DutCounters":
@@ -77,6 +81,7 @@ class DutCounters:
             self.busy_cycles - other.busy_cycles,
             self.total_cycles - other.total_cycles,
             self.sent - other.sent,
+            tuple(a - b for a, b in zip_longest(self.by_worker, other.by_worker, fillvalue=0)),
         )
 
 

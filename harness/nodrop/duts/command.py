@@ -76,6 +76,7 @@ class PrintedCounters(BaseModel):
     sent: NonNegativeInt = 0
     refused: NonNegativeInt = 0
     dropped: dict[str, NonNegativeInt] = {}
+    by_worker: tuple[NonNegativeInt, ...] = ()
 
 
 class CommandOptions(Options):

@@ -75,6 +75,7 @@ class Forwarder(Dut[F]):
             sent=sum(port["sent"] for port in reply["ports"]),
             busy_cycles=reply["busy_cycles"],
             total_cycles=reply["total_cycles"],
+            by_worker=tuple(reply["received_by_worker"]),
         )
         for index, port in enumerate(reply["ports"]):
             errors = Counter({cause: port.get(cause, 0) for cause in ("rx_errors", "tx_errors")})

@@ -23,6 +23,12 @@ def isolate(placement: Placement, cleanup: ExitStack) -> Placement:
     return replace(placement, ports=ports)
 
 
+def needs_hosts_network(placement: Placement) -> bool:
+    """DPDK drives some NICs, such as mlx5's, through an interface that it must be able to see."""
+    nics = [placement.machine.find_nic(p.address) for p in placement.ports if p.kind == "pci"]
+    return any(nic and nic.device and nic.device.is_bifurcated for nic in nics)
+
+
 def _settings_to_restore(placement: Placement, name: str) -> str:
     machine = placement.machine
     ip = find_tool(machine, "ip", "iproute2")

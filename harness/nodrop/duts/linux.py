@@ -13,11 +13,12 @@ from nodrop.config.tunnel import Tunnel
 from nodrop.config.units import Count
 from nodrop.duts.base import Dut, DutCounters, Options, State
 from nodrop.duts.isolation import isolate
-from nodrop.duts.linux_counters import read_counters
+from nodrop.duts.linux_counters import frames_by_cpu, read_counters
 from nodrop.duts.modes import ADDED_ROUTES, RouteCount, choose_mode, prefixes, spare_routes
 from nodrop.duts.nftables import acl_rules, nat_rules
 from nodrop.duts.routes import Routes
 from nodrop.errors import CannotRun, InputError, LabFault
+from nodrop.hosts.leash import Leashed
 from nodrop.hosts.placement import Attachment, Placement
 from nodrop_results.run import Program
 
@@ -93,6 +94,7 @@ class Linux(Dut[LinuxOptions]):
             raise CannotRun("--dut linux: vxlan needs two SUTs, as in --topology local-3-node")
 
     def start(self, placement: Placement, next_hop_macs: tuple[str, str]) -> Program:
+        self._interrupts = self._watch_interrupts(placement)
         self._placement = isolate(placement, self._cleanup)
         assert self._placement.namespace
         self._namespace = self._placement.namespace
@@ -111,6 +113,7 @@ class Linux(Dut[LinuxOptions]):
             self._namespace.shell(_SWITCHES, *(f"{key}={_SESSION_TIMEOUT_S}" for key in timeouts))
         config = self.options.model_dump(exclude_none=True)
         config |= {"mode": self._mode.name, "rps": self._steer()}
+        self._steer_interrupts()
         # The steering queue is the host's setting, and acts as this DUT's receive ring.
         backlog = placement.machine.host.run(["cat", _BACKLOG], check=False).stdout.strip()
         config |= {"netdev_max_backlog": int(backlog)} if backlog else {}
@@ -193,6 +196,27 @@ class Linux(Dut[LinuxOptions]):
             return False
         return True
 
+    def _watch_interrupts(self, placement: Placement) -> Leashed | None:
+        """Before the interfaces move: it notes where their interrupts are, and puts them back."""
+        names = [port.address for port in placement.ports if not port.namespace]
+        if not names:
+            return None
+        machine, host = placement.machine, placement.machine.host
+        command = host.as_root(host.onhost("interrupts", machine.root))
+        keeper = Leashed(host, "the keeper of interrupts", command)
+        self._cleanup.callback(keeper.close)
+        keeper.request("watch", names=names)
+        return keeper
+
+    def _steer_interrupts(self) -> None:
+        """A driver works where its interrupt lands, and may move that when its port comes up."""
+        if self._interrupts:
+            reply = self._interrupts.request("steer", cpus=self._placement.cpus)
+            self.warnings += [
+                f"The NIC's driver may have worked on other cores than the DUT's: {problem}."
+                for problem in reply["problems"]
+            ]
+
     def _set_rps(self, names: list[str], cpus: Sequence[int]) -> None:
         mask = sum(1 << cpu for cpu in cpus)
         words = mask.to_bytes(max(cpus) // 32 * 4 + 4).hex(",", 4)
@@ -202,7 +226,9 @@ class Linux(Dut[LinuxOptions]):
     def counters(self) -> DutCounters:
         ports = self._placement.ports
         to_tester = [self._names[index] for index in self._cables if ports[index].faces_tester]
-        return read_counters(self._namespace, self._names, to_tester)
+        counters = read_counters(self._namespace, self._names, to_tester)
+        host, cpus = self._placement.machine.host, self._placement.cpus
+        return counters + DutCounters(by_worker=frames_by_cpu(host, cpus) if cpus[1:] else ())
 
     @property
     def state(self) -> State | None:
@@ -229,6 +255,7 @@ class Linux(Dut[LinuxOptions]):
         for side, port in enumerate(self._placement.ports):
             if self.options.vxlan and not port.faces_tester:
                 self._namespace.ip(self._tunnel_lines(side)[:2])
+        self._steer_interrupts()
 
     @property
     def reconfiguration(self) -> str | None:

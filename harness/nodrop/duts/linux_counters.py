@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from nodrop.duts.base import DutCounters
+from nodrop.hosts.base import Host
 from nodrop.hosts.namespace import Namespace
 
 _READ_COUNTERS = """
@@ -18,6 +19,14 @@ _IP_DROPS = {
     "bad_address": ("IpInAddrErrors", "Ip6InAddrErrors"),
     "too_big": ("IpFragFails", "Ip6InTooBigErrors"),
 }
+
+
+def frames_by_cpu(host: Host, cpus: Sequence[int]) -> tuple[int, ...]:
+    """What the network stack has handled on each, in any namespace."""
+    rows = map(str.split, host.run(["cat", "/proc/net/softnet_stat"]).stdout.splitlines())
+    # Since Linux 5.10 a row names its CPU. Before, it was right only with every CPU online.
+    frames = {int(row[12], 16) if row[12:] else n: int(row[0], 16) for n, row in enumerate(rows)}
+    return tuple(frames.get(cpu, 0) for cpu in cpus)
 
 
 def read_counters(

@@ -6,14 +6,14 @@ from collections import Counter
 from typing import Literal
 
 from nodrop.duts.base import DutCounters, Options
-from nodrop.duts.isolation import isolate
-from nodrop.duts.process import ProcessDut
+from nodrop.duts.isolation import isolate, needs_hosts_network
+from nodrop.duts.process import READY_TIMEOUT_S, ProcessDut
 from nodrop.errors import LabFault
 from nodrop.hosts.base import last_lines
 from nodrop.hosts.eal import STANDARD_FRAME_BYTES, device_string, memory_arguments
 from nodrop.hosts.placement import Patch
 from nodrop.hosts.rings import descriptors
-from nodrop.hosts.tools import locate, not_installed
+from nodrop.hosts.tools import find_tool, locate, not_installed
 from nodrop_results.run import Program
 
 BRIDGE = "nodrop"
@@ -25,6 +25,16 @@ _PORT_STATISTICS = re.compile(
     r"port \d+: (\S+) .*\n\s*RX packets:(\S+) errors:(\S+) dropped:(\S+).*\n"
     r"\s*TX packets:(\S+) errors:(\S+) dropped:(\S+)"
 )
+_WORKER_FRAMES = re.compile(r"core_id (\d+):(?:(?!core_id).)*?Rx packets: +(\d+)", re.DOTALL)
+# The tap devices of its datapath and of its bridge, which outlive it.
+_TAPS = ("ovs-netdev", BRIDGE)
+_REMOVE_AT_THE_END = """
+ip=$1
+shift
+trap 'for tap; do "$ip" link delete dev "$tap"; done; exit' TERM
+echo waiting
+sleep infinity & wait
+"""
 
 
 class OvsOptions(Options):
@@ -64,8 +74,10 @@ class Ovs(ProcessDut[OvsOptions]):
         versions = self._tool("ovs-vswitchd", "--version").splitlines()
         if not any(line.startswith("DPDK") for line in versions):
             raise not_installed(self.placement.machine, "OVS with DPDK", "openvswitch-switch-dpdk")
-        # It makes tap devices, which would outlive it and clash with those of a system's OVS.
-        self.placement = isolate(self.placement, self.cleanup)
+        if needs_hosts_network(self.placement):
+            self._claim_taps()
+        else:
+            self.placement = isolate(self.placement, self.cleanup)
         self._start_database()
         self._switch = self.spawn(
             "ovs-vswitchd", self._command("ovs-vswitchd", "--unixctl=switch.ctl")
@@ -80,6 +92,19 @@ class Ovs(ProcessDut[OvsOptions]):
             raise LabFault(f"{self._switch.name}: {errors}{last_lines(self._switch.log)}")
         self._add_flows(self._flows())
         return Program(name="ovs", version=f"{versions[0].split()[-1]}, {versions[-1]}")
+
+    def _claim_taps(self) -> None:
+        """Outside a namespace of their own, they could clash with those of a system's OVS."""
+        machine = self.placement.machine
+        ip = find_tool(machine, "ip", "iproute2")
+        for tap in _TAPS:
+            if self.succeeds([ip, "link", "show", "dev", tap]):
+                raise LabFault(
+                    f"{machine.host.name} has an interface {tap} already, and this NIC keeps OVS "
+                    f"in the host's network. Stop the OVS that has it, and run: ip link del {tap}"
+                )
+        argv = ["sh", "-c", _REMOVE_AT_THE_END, "sh", ip, *_TAPS]
+        self.spawn("the remover of OVS's taps", argv).wait_for_log("^waiting$", READY_TIMEOUT_S)
 
     def _flows(self) -> list[str]:
         if self.options.mode == "l2bd":
@@ -145,16 +170,20 @@ class Ovs(ProcessDut[OvsOptions]):
     def _add_flows(self, flows: list[str]) -> None:
         self._tool("ovs-ofctl", "add-flows", BRIDGE, self.put("flows", "\n".join(flows) + "\n"))
 
+    def _ask(self, *command: str) -> str:
+        return self._tool("ovs-appctl", f"--target={self.placement.scratch}/switch.ctl", *command)
+
+    def _by_worker(self) -> tuple[int, ...]:
+        if len(self.placement.cpus) == 1:
+            return ()
+        by_cpu = dict(_WORKER_FRAMES.findall(self._ask("dpif-netdev/pmd-perf-show")))
+        return tuple(int(by_cpu.get(str(cpu), 0)) for cpu in self.placement.cpus)
+
     def counters(self) -> DutCounters:
         """From the datapath: the database's copy is seconds old."""
-        text = self._tool(
-            "ovs-appctl",
-            f"--target={self.placement.scratch}/switch.ctl",
-            "dpctl/show",
-            "--statistics",
-        )
+        text = self._ask("dpctl/show", "--statistics")
         lost = sum(map(int, re.findall(r"lookups: .* lost:(\d+)", text)))
-        counters = DutCounters(dropped=Counter(upcall_lost=lost))
+        counters = DutCounters(dropped=Counter(upcall_lost=lost), by_worker=self._by_worker())
         found = {name: values for name, *values in _PORT_STATISTICS.findall(text)}
         for index in range(len(self.placement.ports)):
             if (name := f"dpdk{index}") not in found:

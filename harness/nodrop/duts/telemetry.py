@@ -37,7 +37,7 @@ class Telemetry:
         if ports is None:
             return None
         self._has_counted = True
-        counters = DutCounters()
+        counters = DutCounters(by_worker=self._by_worker(ports))
         for index, port in enumerate(ports):
             errors = Counter(rx_errors=port["ierrors"], tx_errors=port["oerrors"])
             counters += DutCounters(
@@ -52,6 +52,14 @@ class Telemetry:
             else:
                 counters += DutCounters(dropped=Counter(not_forwarded=self._unsent[index]))
         return counters
+
+    def _by_worker(self, ports: list[Message]) -> tuple[int, ...]:
+        """Where a port has a queue for each worker, worker n polls its queue n."""
+        workers = len(self._placement.cpus)
+        each = [port["by_queue"] for port in ports]
+        if any(len(queues) != workers or None in queues for queues in each):
+            return (0,) * workers
+        return tuple(map(sum, zip(*each, strict=True)))
 
     def _ports(self) -> list[Message] | None:
         """West, then east. DPDK numbers PCI ports by their address, whatever the topology says."""

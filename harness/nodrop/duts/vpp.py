@@ -29,6 +29,8 @@ CONFIGURE_TIMEOUT_S = 900
 
 # A row of `show errors`: count, node, reason, severity.
 _ERROR_ROW = re.compile(r"^ *(\d+) +(\S+) +(.+?) +error *$", re.MULTILINE)
+# A row of `show runtime` for a node that polls ports: name, state, calls, frames.
+_INPUT_ROW = re.compile(r"^(?:dpdk|memif|vhost-user|af-packet)-input\D+\d+ +(\d+)", re.MULTILINE)
 _FULL_RING = ("no free tx slots", "no available descriptors", "Tx packet drops", "ring overrun")
 # Its older nodes give every counter the severity "error".
 _NOT_DROPS = re.compile(
@@ -120,7 +122,12 @@ class Vpp(ProcessDut[VppOptions]):
         return Program(name="vpp", version=version, config={k: v for k, v in texts.items() if v})
 
     def counters(self) -> DutCounters:
-        return read_counters(self._show("interface") + self._show("errors"), self.placement)
+        # This makes VPP ask its NICs. Otherwise their misses would be up to 10 s old.
+        self._show("hardware-interfaces")
+        counters = read_counters(self._show("interface") + self._show("errors"), self.placement)
+        if len(self.placement.cpus) == 1:
+            return counters
+        return counters + DutCounters(by_worker=_by_worker(self._show("runtime"), self.placement))
 
     @property
     def reconfiguration(self) -> str | None:
@@ -132,11 +139,21 @@ class Vpp(ProcessDut[VppOptions]):
         self._reconfigurations += 1
 
 
+def _by_worker(runtime: str, placement: Placement) -> tuple[int, ...]:
+    """A start-up file may give VPP fewer workers than the placement has CPUs."""
+    _, *parts = re.split(r"^Thread \d+ .*\(lcore (\d+)\)", runtime, flags=re.MULTILINE)
+    frames: Counter[int] = Counter()
+    for cpu, rows in zip(parts[::2], parts[1::2], strict=True):
+        frames[int(cpu)] += sum(map(int, _INPUT_ROW.findall(rows)))
+    return tuple(frames[cpu] for cpu in placement.cpus)
+
+
 def read_counters(output: str, placement: Placement) -> DutCounters:
     def total(name: str) -> int:
         return sum(map(int, re.findall(rf" {name} +(\d+) *$", output, re.MULTILINE)))
 
     counters = DutCounters(total("rx-miss"), received=total("rx packets"), sent=total("tx packets"))
+    counters += DutCounters(dropped=Counter(rx_errors=total("rx-error")))
     for count, node, reason in _ERROR_ROW.findall(output):
         side = node.removesuffix("-tx")
         if side in SIDES and any(words in reason for words in _FULL_RING):

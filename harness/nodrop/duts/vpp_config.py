@@ -1,11 +1,13 @@
 """What VPP is told: its start-up file, and the CLI commands of each mode."""
 
+import math
+
 from nodrop.config.profile import Profile
 from nodrop.duts.modes import Mode
 from nodrop.duts.routes import Routes
 from nodrop.errors import LabFault
 from nodrop.hosts.placement import Placement
-from nodrop.hosts.rings import buffer_bytes, descriptors
+from nodrop.hosts.rings import buffer_bytes, descriptors, pool_mb
 
 SIDES = ("west", "east")
 
@@ -15,6 +17,8 @@ _HEAP_BYTES_PER_ROUTE = 1024
 _STATS_BYTES_PER_ROUTE_AND_THREAD = 96
 _BASE_STATS_MB = 64
 _SPARE_BUFFERS = 16384
+# What the DPDK plugin takes for its rings.
+_DPDK_MB = 64
 
 
 def control_sections(placement: Placement) -> str:
@@ -35,17 +39,26 @@ def startup_sections(placement: Placement, profile: Profile, mode: Mode) -> str:
         for side, port in zip(SIDES, placement.ports, strict=True)
         if port.kind == "pci"
     ]
-    page = "default-hugepage" if nics else "4k"
     entries = mode.route_count + 2 * profile.flows * (mode.name == "l2bd")
-    heap_mb = placement.node.memory_mb or _BASE_HEAP_MB + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
+    needed_mb = _BASE_HEAP_MB + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
+    heap_mb = placement.node.memory_mb or needed_mb
     stats_bytes = mode.route_count * (workers + 1) * _STATS_BYTES_PER_ROUTE_AND_THREAD
     buffers = _SPARE_BUFFERS + workers * sum(sum(descriptors(placement, p)) for _, p in nics)
     # A buffer cannot cross a page, so on small pages a jumbo frame takes several.
     data_bytes = max(2048, buffer_bytes(placement) if nics else 0)
+    page, default_page = "4k", ""
+    if nics:
+        # VPP's `default-hugepage` is the kernel's default size, of which there may be none.
+        page_mb = _hugepage_mb(placement)
+        page, default_page = f"{page_mb}M", f" default-hugepage-size {page_mb}M"
+        # The node's memory is all the hugepages that were reserved, and the heap is not alone.
+        others_mb = (pool_mb(buffers, data_bytes), _DPDK_MB)
+        left_mb = heap_mb - sum(math.ceil(mb / page_mb) * page_mb for mb in others_mb)
+        heap_mb = min(heap_mb, max(needed_mb, left_mb))
     buckets = 1 << max(16, (entries // 2).bit_length())
     lines = [
         _cpu_section(placement),
-        f"memory {{ main-heap-size {heap_mb}M main-heap-page-size {page} }}",
+        f"memory {{ main-heap-size {heap_mb}M main-heap-page-size {page}{default_page} }}",
         f"statseg {{ size {_BASE_STATS_MB + (stats_bytes >> 20)}M }}",
         f"buffers {{ buffers-per-numa {buffers} page-size {page} default data-size {data_bytes} }}",
     ]
@@ -68,6 +81,17 @@ def startup_sections(placement: Placement, profile: Profile, mode: Mode) -> str:
     off = "plugins { plugin dpdk_plugin.so { disable } }"
     lines += [f"dpdk {{ {' '.join(devices)} }}" if devices else off]
     return "\n".join([*lines, " ".join(placement.node.extra_args), ""])
+
+
+def _hugepage_mb(placement: Placement) -> int:
+    """The size with the most free memory on the main thread's NUMA node, where the heap goes."""
+    inventory = placement.machine.survey()
+    spare = [cpu for cpu in placement.main_cpus if cpu not in placement.cpus]
+    numa = next(cpu.numa for cpu in inventory.cpus if cpu.number == [*spare, *placement.cpus][0])
+    pools = inventory.hugepage_pools(numa)
+    if not pools:
+        raise LabFault(f"{placement.machine.host.name}: NUMA node {numa} has no hugepages for VPP")
+    return max(pools, key=lambda pool: (pool.free * pool.size_kb, -pool.size_kb)).size_kb >> 10
 
 
 def _cpu_section(placement: Placement) -> str:

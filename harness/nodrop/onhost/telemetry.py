@@ -33,11 +33,17 @@ def _ask_all(connection: socket.socket) -> dict[str, object]:
         connection.send(command.encode())
         return json.loads(connection.recv(greeting["max_output_len"]))[command.split(",")[0]]
 
-    ports = [
-        {"name": ask(f"/ethdev/info,{port}")["name"], **ask(f"/ethdev/stats,{port}")}
-        for port in ask("/ethdev/list")
-    ]
-    return {"version": greeting["version"], "ports": ports}
+    def describe(port: int) -> dict[str, object]:
+        info = ask(f"/ethdev/info,{port}")
+        queues = info["nb_rx_queues"]
+        # Intel's newer drivers, among others, do not count by queue.
+        extended = (queues > 1 and ask(f"/ethdev/xstats,{port}")) or {}
+        # The 82599's, which alone has this counter, books every frame to its first queue.
+        extended = {} if "rx_fcoe_packets" in extended else extended
+        by_queue = [extended.get(f"rx_q{queue}_packets") for queue in range(queues)]
+        return {"name": info["name"], "by_queue": by_queue, **ask(f"/ethdev/stats,{port}")}
+
+    return {"version": greeting["version"], "ports": list(map(describe, ask("/ethdev/list")))}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """testpmd, l3fwd and OVS, with real frames."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -78,6 +79,23 @@ def test_l3fwd(forwards, dut, profile, function):
 def test_ovs(forwards, ovs, mode, topology):
     _, program = forwards(f"{ovs},mode={mode}", topology)
     assert ", DPDK 2" in program.version
+
+
+def test_ovs_outside_a_namespace_of_its_own_leaves_no_taps(started, ovs, monkeypatch):
+    """As on mlx5. The namespace of its veth ports plays the host."""
+    monkeypatch.setattr("nodrop.duts.ovs.needs_hosts_network", lambda _: True)
+    with started(ovs) as bed:
+        (dut,), (placement,) = bed.duts, bed.dut_placements
+        host = placement.namespace
+        assert "ovs-netdev" in host.run("ip", "iproute2", "link")
+        dut.stop()
+        assert not re.search("ovs-netdev|nodrop", host.run("ip", "iproute2", "link"))
+
+        host.ip(["tuntap add ovs-netdev mode tap"])
+        with pytest.raises(nodrop.LabFault, match="has an interface ovs-netdev already"):
+            dut.start(placement, dut.next_hop_macs)
+        dut.stop()
+        assert "ovs-netdev" in host.run("ip", "iproute2", "link")
 
 
 def test_a_crash_in_a_search_ends_only_its_own_result(tmp_path):

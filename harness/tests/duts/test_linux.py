@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,57 @@ def test_borrowed_interfaces_return_even_if_the_harness_is_killed(rack):
     while interfaces(rack) != before and time.monotonic() < deadline:
         time.sleep(0.1)
     assert interfaces(rack) == before
+
+
+@pytest.fixture
+def interrupts(tmp_path, monkeypatch):
+    """This machine, but d0 has a device with two MSI interrupts, and d1 one like virtio's."""
+    root = tmp_path / "root"
+    for folder, own in (("proc", "irq"), ("sys", "class")):
+        (root / folder / own).mkdir(parents=True)
+        for path in Path("/", folder).iterdir():
+            if path.name != own and not path.name.isdigit():
+                (root / folder / path.name).symlink_to(path)
+    for name, device, numbers in (("d0", "nic0", (40, 41)), ("d1", "nic1/virtio3", (42,))):
+        (root / device).mkdir(parents=True)
+        (root / "sys/class/net" / name).mkdir(parents=True)
+        (root / "sys/class/net" / name / "device").symlink_to(root / device)
+        for number in numbers:
+            (root / device[:4] / f"msi_irqs/{number}").mkdir(parents=True)
+    for number in (40, 41, 42, 43):
+        (root / f"proc/irq/{number}").mkdir()
+        (root / f"proc/irq/{number}/smp_affinity_list").write_text("0-63\n")
+    monkeypatch.setenv("NODROP_SYSROOT", str(root))
+    return root / "proc/irq"
+
+
+def affinities(interrupts):
+    return [file.read_text().strip() for file in sorted(interrupts.glob("*/smp_affinity_list"))]
+
+
+def test_interrupts_go_to_the_duts_core_and_return_if_the_harness_is_killed(
+    rack, interrupts, wait_until
+):
+    rack.topology(sut=True)
+    text = (rack.folder / "rack.yaml").read_text()
+    (rack.folder / "rack.yaml").write_text(text.replace("role: sut", "role: sut, cores: [1]"))
+    argv = rack.command("trial", "--dut", "linux", "--load", "5kpps", "--duration", "9min")
+    with subprocess.Popen(argv, cwd=rack.folder, stderr=subprocess.PIPE, text=True) as harness:
+        try:
+            assert any("warm-up" in line for line in harness.stderr)
+            assert affinities(interrupts) == ["1", "1", "1", "0-63"]
+        finally:
+            harness.kill()
+    wait_until(lambda: affinities(interrupts) == ["0-63"] * 4)
+
+
+def test_interrupts_that_may_be_elsewhere_are_warned_of(rack, interrupts):
+    (interrupts / "41/smp_affinity_list").unlink()
+    (interrupts / "41/smp_affinity_list").mkdir()  # which nobody can write to
+    (interrupts.parent / "77").mkdir()
+    (interrupts.parent / "77/comm").write_text("irqbalance\n")
+    rack.topology(sut=True)
+    result = rack.measure("trial", "--dut", "linux", "--load", "5kpps", "--duration", "0.1s")
+    said = " ".join(result["warnings"])
+    assert "did not move interrupt 41 of d0" in said and "irqbalance is running" in said
+    assert (interrupts / "40/smp_affinity_list").read_text() == "0-63\n"
