@@ -113,6 +113,27 @@ static bool parse_checksums(struct frames *frames, json_t *list, struct error *e
     return true;
 }
 
+/* The least common multiple of the fields' rounds. One that no trial reaches is cut short. */
+static uint64_t find_flow_period(const struct frames *frames)
+{
+    const uint64_t longest = 1ULL << 60;
+    uint64_t period = 1;
+    for (unsigned f = 0; f < frames->field_count; f++) {
+        if (frames->fields[f].random)
+            return 0;
+        uint64_t round = (uint64_t)frames->fields[f].count * frames->fields[f].stride;
+        uint64_t divisor = period;
+        for (uint64_t rest = round; rest != 0;) {
+            uint64_t next = divisor % rest;
+            divisor = rest;
+            rest = next;
+        }
+        if (__builtin_mul_overflow(period / divisor, round, &period) || period > longest)
+            period = longest;
+    }
+    return period;
+}
+
 bool frames_parse(struct frames *frames, json_t *config, unsigned max_frame_bytes,
                   struct error *error)
 {
@@ -121,11 +142,13 @@ bool frames_parse(struct frames *frames, json_t *config, unsigned max_frame_byte
     json_t *fields;
     json_t *checksums;
     frames_free(frames);
-    return unpack(config, error, "{s:o, s:o, s:o, s:o}", "templates", &templates, "pattern",
-                  &pattern, "fields", &fields, "checksums", &checksums) &&
-           parse_templates(frames, templates, max_frame_bytes, error) &&
-           parse_pattern(frames, pattern, error) && parse_fields(frames, fields, error) &&
-           parse_checksums(frames, checksums, error);
+    if (!unpack(config, error, "{s:o, s:o, s:o, s:o}", "templates", &templates, "pattern", &pattern,
+                "fields", &fields, "checksums", &checksums) ||
+        !parse_templates(frames, templates, max_frame_bytes, error) ||
+        !parse_pattern(frames, pattern, error) || !parse_fields(frames, fields, error))
+        return false;
+    frames->flow_period = find_flow_period(frames);
+    return parse_checksums(frames, checksums, error);
 }
 
 void frames_free(struct frames *frames)
@@ -175,6 +198,28 @@ static void rising_steps(struct field field, uint64_t position, uint32_t *steps,
         step = each_frame || step + 1 == field.count ? 0 : step + 1;
         left = each_frame ? field.count : field.stride;
     }
+}
+
+static inline void field_steps(struct field field, struct cursor cursor, uint32_t *steps,
+                               unsigned count)
+{
+    if (field.random)
+        random_steps(field, cursor, steps, count);
+    else
+        rising_steps(field, cursor.position, steps, count);
+}
+
+bool frames_share_flow(const struct frames *frames, struct cursor cursor, uint64_t later)
+{
+    const struct cursor other = {cursor.position + later, cursor.seed};
+    for (unsigned f = 0; f < frames->field_count; f++) {
+        uint32_t steps[2];
+        field_steps(frames->fields[f], cursor, &steps[0], 1);
+        field_steps(frames->fields[f], other, &steps[1], 1);
+        if (steps[0] != steps[1])
+            return false;
+    }
+    return true;
 }
 
 static inline uint32_t fold(uint32_t sum)
@@ -247,10 +292,7 @@ static void write_chunk(const struct frames *restrict frames, struct cursor curs
     }
     for (unsigned f = 0; f < frames->field_count; f++) {
         const struct field field = frames->fields[f];
-        if (field.random)
-            random_steps(field, cursor, steps[f], count);
-        else
-            rising_steps(field, cursor.position, steps[f], count);
+        field_steps(field, cursor, steps[f], count);
         for (unsigned i = 0; i < count; i++) {
             if (field.width == 4)
                 put32(places[i] + field.offset, field.first + steps[f][i]);

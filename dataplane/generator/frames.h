@@ -44,6 +44,7 @@ struct frames {
     unsigned pattern_length;
     unsigned field_count;
     unsigned checksum_count;
+    uint64_t flow_period; /* a flow comes again after this many frames; 0 in random order */
     struct field fields[MAX_FIELDS];
     struct checksum checksums[MAX_CHECKSUMS];
     struct pattern_frame templates[MAX_TEMPLATES];
@@ -62,6 +63,9 @@ void frames_free(struct frames *frames);
 
 /* How far ahead of the first worker another one starts, so that they share a round of flows. */
 uint64_t frames_lead(const struct frames *frames, unsigned worker, unsigned workers);
+
+/* Whether the frame `later` frames after the cursor's has the same value in every field. */
+bool frames_share_flow(const struct frames *frames, struct cursor cursor, uint64_t later);
 
 /* Fills a burst's places and lengths. The sequence number counts up from the one in `tag`. */
 void frames_write(const struct frames *frames, struct cursor *cursor, uint64_t tag,

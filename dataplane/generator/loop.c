@@ -10,6 +10,21 @@
 #define RX_BURSTS_PER_TURN 2
 #define UNPLUGGED_SLEEP_US 200
 
+static void pass_on(struct worker *worker, unsigned port, const struct burst *burst)
+{
+    struct generator *generator = worker->generator;
+    const struct trial *trial = &generator->trial;
+    for (unsigned i = 0; i < burst->count; i++) {
+        const uint8_t *bytes = burst->bytes[i];
+        unsigned length = burst->lengths[i];
+        bool is_wanted =
+            (trial->answering && is_neighbour_frame(bytes, length)) ||
+            (trial->trace.count > 0 && trace_samples(&worker->sampling, bytes, length));
+        if (is_wanted && neighbours_hear(&generator->neighbours, port, bytes, length))
+            eventfd_write(generator->event_fd, 1);
+    }
+}
+
 static unsigned receive_burst(struct worker *worker, unsigned port)
 {
     struct generator *generator = worker->generator;
@@ -19,12 +34,9 @@ static unsigned receive_burst(struct worker *worker, unsigned port)
     if (count == 0)
         return 0;
     uint64_t now = worker->receiver.timed || worker->receiver.gaps != NULL ? rte_rdtsc() : 0;
-    if (receiver_count(&worker->receiver, port, &burst, now) && generator->trial.answering) {
-        for (unsigned i = 0; i < count; i++) {
-            if (neighbours_hear(&generator->neighbours, port, burst.bytes[i], burst.lengths[i]))
-                eventfd_write(generator->event_fd, 1);
-        }
-    }
+    bool any_stray = receiver_count(&worker->receiver, port, &burst, now);
+    if ((any_stray && generator->trial.answering) || generator->trial.trace.count > 0)
+        pass_on(worker, port, &burst);
     wire_release(&worker->wires[port], &burst);
     return count;
 }

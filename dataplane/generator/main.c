@@ -9,6 +9,7 @@ int main(int argc, char **argv)
     control_serve(&control);
     atomic_store(&generator.trial.stopped, true);
     atomic_store(&generator.trial.drained, true);
+    link_watch_stop(&generator.wires.watch);
     program_end(&generator.wires.ports);
     return 0;
 }

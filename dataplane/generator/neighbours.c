@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/headers.h"
+#include "generator/receiver.h"
 
 #define RING_SLOTS 1024
 
@@ -11,6 +12,7 @@ struct message {
     uint16_t port;
     uint16_t length;
     uint8_t bytes[MIN_BUFFER_BYTES];
+    uint32_t is_test_frame; /* a ring's elements are whole words */
 };
 
 bool neighbours_create(struct neighbours *neighbours)
@@ -36,9 +38,9 @@ bool is_neighbour_frame(const uint8_t *bytes, unsigned length)
 bool neighbours_hear(struct neighbours *neighbours, unsigned port, const uint8_t *bytes,
                      unsigned length)
 {
-    if (!is_neighbour_frame(bytes, length))
-        return false;
-    struct message message = {port, RTE_MIN(length, (unsigned)MIN_BUFFER_BYTES), {0}};
+    struct message message = {.port = port,
+                              .length = RTE_MIN(length, (unsigned)MIN_BUFFER_BYTES),
+                              .is_test_frame = is_test_frame(bytes, length)};
     memcpy(message.bytes, bytes, message.length);
     return rte_ring_enqueue_elem(neighbours->heard, &message, sizeof(message)) == 0;
 }
@@ -51,7 +53,8 @@ json_t *neighbours_event(struct neighbours *neighbours)
         return NULL;
     for (size_t i = 0; i < message.length; i++)
         snprintf(text + 2 * i, 3, "%02x", message.bytes[i]);
-    return json_pack("{s:s, s:i, s:s}", "event", "frame", "port", message.port, "bytes", text);
+    return json_pack("{s:s, s:i, s:s, s:b}", "event", "frame", "port", message.port, "bytes", text,
+                     "is_test_frame", message.is_test_frame);
 }
 
 bool neighbours_queue(struct neighbours *neighbours, const struct wires *wires, json_t *request,
@@ -66,7 +69,7 @@ bool neighbours_queue(struct neighbours *neighbours, const struct wires *wires, 
         return fail(error, "give a port, and a frame of 1 to %d bytes", MIN_BUFFER_BYTES);
     if (wires->are_memifs && length > RTE_ALIGN(wires->max_frame_bytes, 64))
         return fail(error, "the frame is longer than the link's slots");
-    struct message message = {port, length, {0}};
+    struct message message = {.port = port, .length = length};
     return unpack_hex(text, message.bytes, length, error) &&
            (rte_ring_enqueue_elem(neighbours->to_send, &message, sizeof(message)) == 0 ||
             fail(error, "too many frames wait to be sent"));

@@ -1,4 +1,7 @@
-/* Carries ARP and neighbour discovery between the workers and the harness, which answers them. */
+/*
+ * Carries frames between the workers and the harness: ARP and neighbour discovery, which it
+ * answers, and the samples of a trace.
+ */
 #pragma once
 
 #include <rte_ring.h>
@@ -15,7 +18,7 @@ bool neighbours_create(struct neighbours *neighbours);
 /* ARP (RFC 826), or a neighbour solicitation or advertisement (RFC 4861 section 4). */
 bool is_neighbour_frame(const uint8_t *bytes, unsigned length);
 
-/* For any worker: keeps a copy if the frame is one of those, and says whether it did. */
+/* For any worker: keeps a copy of the frame's start, if there is room, and says whether it did. */
 bool neighbours_hear(struct neighbours *neighbours, unsigned port, const uint8_t *bytes,
                      unsigned length);
 

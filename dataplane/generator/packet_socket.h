@@ -9,5 +9,23 @@
 /* A socket for an af_packet port, 0 for any other port, or -1. */
 int packet_socket_open(uint16_t port_id);
 
+/* 0 unless the port is a kernel interface. */
+int kernel_interface_index(uint16_t port_id);
+
 /* Sends the frames from `first` on, until the kernel takes no more. Returns how many it took. */
 unsigned packet_socket_send(int fd, const struct burst *burst, unsigned first);
+
+/*
+ * Frames that found the driver's receive rings full, since anybody last asked the kernel. Older
+ * releases of the driver never ask, and newer ones count what they are told as missed.
+ */
+uint64_t packet_socket_drops(uint16_t port_id);
+
+/*
+ * The driver has the kernel put IPv4 fragments together before we see them, so another socket
+ * counts them. Returns 0 if the port is no kernel interface, and -1 for an error.
+ */
+int fragment_socket_open(uint16_t port_id);
+
+/* Since the last call. */
+uint64_t fragment_socket_count(int fd);

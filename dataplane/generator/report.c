@@ -1,5 +1,6 @@
 /* Adds up the workers' counts when a trial has ended. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "generator/trial.h"
@@ -70,6 +71,27 @@ static json_t *report_direction(struct generator *generator, unsigned direction)
     return report;
 }
 
+/* A character for each frame of the trace: 1 if it returned, else 0. */
+static json_t *report_trace(const struct generator *generator)
+{
+    const struct trace *trace = &generator->trial.trace;
+    char *returned = malloc(trace->count);
+    if (returned == NULL)
+        rte_exit(EXIT_FAILURE, "no memory for the report of a trace\n");
+    memset(returned, '0', trace->count);
+    for (unsigned i = 0; i < generator->worker_count; i++) {
+        const struct receiver *receiver = &generator->workers[i].receiver;
+        const struct window *window = receiver->streams[stream_number(0, trace->direction)].window;
+        for (unsigned sequence = 0; sequence < trace->count; sequence++) {
+            if (window_has(window, sequence))
+                returned[sequence] = '1';
+        }
+    }
+    json_t *text = json_stringn(returned, trace->count);
+    free(returned);
+    return text;
+}
+
 json_t *trial_report(struct generator *generator)
 {
     if (generator->trial.listen_only)
@@ -83,10 +105,13 @@ json_t *trial_report(struct generator *generator)
         const struct worker *worker = &generator->workers[i];
         add_count(report, "late", worker->receiver.counts.late);
         add_count(report, "damaged", worker->receiver.counts.damaged);
+        add_count(report, "fragments", worker->receiver.counts.fragments);
         add_count(report, "stray", worker->receiver.counts.stray);
         keep_longest(report, "tail_s",
                      (double)(counter_get(&worker->last_active) - worker->sending_ended));
         keep_longest(report, "drain_s", (double)(worker->ended - worker->sending_ended));
     }
+    if (generator->trial.trace.count > 0)
+        json_object_set_new(report, "returned", report_trace(generator));
     return report;
 }

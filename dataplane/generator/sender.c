@@ -7,7 +7,11 @@ static void build(struct sender *sender, unsigned count)
     wire_reserve(sender->wire, &sender->burst, count);
     uint64_t sequence = sender->pacer.taken;
     uint64_t prefix = tag_prefix(sender->trial, sender->stream, sender->pacer.catching_up);
-    frames_write(sender->frames, &sender->cursor, prefix | (uint32_t)sequence, &sender->burst);
+    uint64_t tag = prefix | (uint32_t)sequence;
+    if (unlikely(sender->trace != NULL))
+        trace_write(sender->trace, sequence, tag, &sender->burst);
+    else
+        frames_write(sender->frames, &sender->cursor, tag, &sender->burst);
     counter_set(&sender->shared.built, sequence + sender->burst.count);
     sender->burst_sent = 0;
     sender->burst_catches_up = sender->pacer.catching_up;
@@ -47,7 +51,9 @@ bool sender_send(struct sender *sender, uint64_t elapsed)
 
 bool sender_skip(struct sender *sender, uint64_t elapsed)
 {
-    sender->refused += pacer_skip(&sender->pacer, elapsed);
+    uint64_t skipped = pacer_skip(&sender->pacer, elapsed);
+    sender->refused += skipped;
+    sender->cursor.position += skipped;
     sender->last_sent = elapsed;
     return sender->pacer.taken < sender->pacer.total_frames;
 }

@@ -4,6 +4,7 @@
 #include "common/counter.h"
 #include "generator/frames.h"
 #include "generator/pacer.h"
+#include "generator/trace.h"
 #include "generator/window.h"
 #include "generator/wire.h"
 
@@ -14,11 +15,14 @@
 struct sent_frames {
     _Alignas(RTE_CACHE_LINE_SIZE) counter built; /* every sequence number so far is below this */
     uint32_t *stamps; /* the send times of the last WINDOW_FRAMES, by sequence number */
+    const struct frames *frames;
+    struct cursor first; /* where the frame with sequence number 0 was */
 };
 
 struct sender {
     struct sent_frames shared;
     const struct frames *frames;
+    const struct trace *trace; /* if set, it chooses the frames */
     const struct wire *wire;
     uint8_t trial;
     uint8_t stream;

@@ -111,6 +111,7 @@ static bool parse_steps(struct schedule *schedule, json_t *list, struct error *e
 static void prepare_worker(struct worker *worker, const struct schedule *total, bool timed)
 {
     const struct generator *generator = worker->generator;
+    const struct trace *trace = &generator->trial.trace;
     unsigned streams = generator->worker_count * generator->direction_count;
     for (unsigned d = 0; d < generator->direction_count; d++) {
         /* The shares add up to the exact count. */
@@ -121,11 +122,20 @@ static void prepare_worker(struct worker *worker, const struct schedule *total, 
             share.steps[i].frames = (share.steps[i].frames + streams - 1 - rank) / streams;
 
         struct sender *sender = &worker->senders[d];
+        sender->trace = trace->count > 0 ? trace : NULL;
+        if (sender->trace != NULL) {
+            /* One stream sends it all, so that a sequence number is a place in the trace. */
+            share = *total;
+            share.step_count = 1;
+            share.steps[0].frames = worker->queue == 0 && d == trace->direction ? trace->count : 0;
+        }
         pacer_start(&sender->pacer, &share);
         /* The flows go on from the last trial, so that short trials reach all of them too. */
         sender->cursor.position =
             generator->workers[0].senders[d].cursor.position +
             frames_lead(sender->frames, worker->queue, generator->worker_count);
+        sender->shared.frames = sender->frames;
+        sender->shared.first = sender->cursor;
         sender->trial = generator->trial.number;
         sender->timed = timed;
         sender->refused = sender->sent_in_catch_up = sender->last_sent = 0;
@@ -138,6 +148,8 @@ static void prepare_worker(struct worker *worker, const struct schedule *total, 
     }
     worker->receiver.trial = generator->trial.number;
     worker->receiver.timed = timed;
+    worker->receiver.wary = trace->count > 0;
+    worker->sampling = (struct sampling){0};
     memset(&worker->receiver.counts, 0, sizeof(worker->receiver.counts));
     counter_set(&worker->received, 0);
 }
@@ -156,6 +168,20 @@ static bool prepare_timeline(struct generator *generator, bool wanted, struct er
             }
         }
     }
+    return true;
+}
+
+static bool prepare_trace(struct generator *generator, json_t *config, struct error *error)
+{
+    struct trace *trace = &generator->trial.trace;
+    trace->count = 0;
+    if (config == NULL)
+        return true;
+    if (!trace_parse(trace, config, generator->direction_count, error))
+        return false;
+    trace->frames = generator->directions[trace->direction].frames;
+    for (unsigned f = 0; f < trace->frames.field_count; f++)
+        trace->frames.fields[f].random = false;
     return true;
 }
 
@@ -194,6 +220,8 @@ bool trial_prepare(struct generator *generator, json_t *request, struct error *e
         return false;
     if (send_s < 0 || quiet_s < 0 || drain_s < 0 || send_s + quiet_s + drain_s > 4 * MAX_TIME_S)
         return fail(error, "a time is out of range");
+    if (!prepare_trace(generator, json_object_get(request, "trace"), error))
+        return false;
 
     schedule.max_frames_per_cycle = max_pps / clock_hz();
     trial->batch_cycles = schedule.batch_cycles = timed ? 0 : to_cycles(BATCH_S);
@@ -218,6 +246,7 @@ bool trial_listen(struct generator *generator, json_t *request, struct error *er
     if (duration_s < 0 || duration_s > MAX_TIME_S)
         return fail(error, "a time is out of range");
     generator->trial.listen_only = generator->trial.answering = true;
+    generator->trial.trace.count = 0;
     trial_launch(generator, LEAD_S + duration_s);
     return true;
 }

@@ -25,6 +25,7 @@ struct trial {
     uint64_t batch_cycles; /* unless they are timed, frames may wait this long for a burst */
     uint64_t quiet_cycles; /* the drain ends after this long without a test frame... */
     uint64_t drain_cycles; /* ...or after this long in all */
+    struct trace trace;
     atomic_bool stopped;
     atomic_bool drained;
     atomic_uint sending;
@@ -38,6 +39,7 @@ struct worker {
     struct wire wires[MAX_WIRES];
     struct sender senders[MAX_DIRECTIONS];
     struct receiver receiver;
+    struct sampling sampling;
     _Alignas(RTE_CACHE_LINE_SIZE) counter received;
     counter last_active; /* when it last sent or received a test frame */
     atomic_bool parked;  /* it keeps off the ports */

@@ -5,8 +5,6 @@
 
 #include <rte_ethdev.h>
 
-#include "generator/packet_socket.h"
-
 #define SHORTEST_FULL_BURST 32
 
 static bool start_memifs(struct wires *wires, json_t *list, json_t *request, unsigned queues,
@@ -40,8 +38,15 @@ bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct e
     if (wires->are_memifs ? !start_memifs(wires, memifs, request, queues, error)
                           : !ports_start(&wires->ports, request, queues, 0, error))
         return false;
-    if (!wires->are_memifs)
+    if (!wires->are_memifs) {
         wires->max_frame_bytes = wires->ports.max_frame_bytes;
+        for (unsigned i = 0; i < count; i++) {
+            wires->fragment_fds[i] = fragment_socket_open(wires->ports.port[i].id);
+            if (wires->fragment_fds[i] < 0)
+                return fail(error, "cannot listen on port %u: %s", i, strerror(errno));
+        }
+        link_watch_start(&wires->watch, &wires->ports);
+    }
     wires->count = count;
     return true;
 }
@@ -55,10 +60,24 @@ bool wires_reconnect(struct wires *wires, struct error *error)
     return true;
 }
 
-json_t *wires_status(const struct wires *wires)
+static json_t *device_status(struct wires *wires)
+{
+    json_t *list = link_watch_status(&wires->watch, &wires->ports);
+    for (unsigned i = 0; i < wires->count; i++) {
+        wires->socket_drops[i] += packet_socket_drops(wires->ports.port[i].id);
+        wires->fragments[i] += fragment_socket_count(wires->fragment_fds[i]);
+        json_t *port = json_array_get(list, i);
+        json_object_set_new(port, "rx_socket_drops",
+                            json_integer((json_int_t)wires->socket_drops[i]));
+        json_object_set_new(port, "rx_fragments", json_integer((json_int_t)wires->fragments[i]));
+    }
+    return list;
+}
+
+json_t *wires_status(struct wires *wires)
 {
     if (!wires->are_memifs)
-        return ports_status(&wires->ports);
+        return device_status(wires);
     json_t *list = json_array();
     for (unsigned i = 0; i < wires->count; i++) {
         json_array_append_new(list, json_pack("{s:s, s:b}", "driver", "memif", "link_up",

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "common/ports.h"
+#include "generator/link_watch.h"
 #include "generator/memif.h"
+#include "generator/packet_socket.h"
 
 #define MAX_WIRES 2
 
@@ -12,6 +14,10 @@ struct wires {
     bool are_memifs;
     struct memif memifs[MAX_WIRES];
     struct ports ports;
+    struct link_watch watch;
+    uint64_t socket_drops[MAX_WIRES];
+    int fragment_fds[MAX_WIRES];
+    uint64_t fragments[MAX_WIRES];
 };
 
 /* One worker's queue pair on one port. */
@@ -28,7 +34,7 @@ struct wire {
 bool wires_start(struct wires *wires, json_t *request, unsigned queues, struct error *error);
 /* For memifs only. */
 bool wires_reconnect(struct wires *wires, struct error *error);
-json_t *wires_status(const struct wires *wires);
+json_t *wires_status(struct wires *wires);
 bool wire_open(struct wire *wire, struct wires *wires, unsigned port, unsigned queue,
                struct error *error);
 

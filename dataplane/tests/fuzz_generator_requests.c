@@ -10,6 +10,7 @@ static void write_frames(struct sender *sender)
     for (unsigned i = 0; i < burst.count; i++)
         burst.bytes[i] = malloc(generator.wires.max_frame_bytes);
     frames_write(sender->frames, &sender->cursor, tag_prefix(1, 0, false), &burst);
+    CHECK(frames_share_flow(sender->frames, sender->cursor, 0));
     for (unsigned i = 0; i < burst.count; i++) {
         CHECK(burst.bytes[i][burst.lengths[i] - 1] == i);
         free(burst.bytes[i]);

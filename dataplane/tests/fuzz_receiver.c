@@ -5,7 +5,8 @@
 
 static struct receiver receiver = {.trial = 1};
 static struct window window;
-static struct sent_frames sent = {.built = 1ULL << 33};
+static const struct frames flows = {.flow_period = 3};
+static struct sent_frames sent = {.built = 1ULL << 33, .frames = &flows};
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -15,12 +16,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     receiver.streams[0].sent = &sent;
     receiver.streams[0].window = &window;
 
+    receiver.wary = size % 3 == 0;
     struct burst burst = {.count = 2, .lengths = {size, size}};
     burst.bytes[0] = burst.bytes[1] = (uint8_t *)data;
     receiver_count(&receiver, size % 5 == 0, &burst, 0);
     is_neighbour_frame(data, size);
+    is_test_frame(data, size);
     frames += burst.count;
     CHECK(frames == arrivals->received + arrivals->duplicate + arrivals->misdelivered +
-                        counts->late + counts->damaged + counts->stray);
+                        counts->late + counts->damaged + counts->fragments + counts->stray);
     return 0;
 }

@@ -4,6 +4,7 @@ generator_tests = [
     'fuzz_generator_requests',
     'fuzz_receiver',
     'unit_histogram',
+    'unit_link_watch',
     'unit_pacer',
     'unit_receiver',
     'unit_window',

@@ -64,6 +64,8 @@ def test_the_generators_requests(fuzz):
             for load in loads
         ),
         {"cmd": "start", "steps": [{"frames": 1000, "duration_s": 1}], **times, **switches},
+        {"cmd": "start", "steps": [{"frames": 9, "duration_s": 1}], **times, **switches}
+        | {"trace": {"direction": 0, "runs": [[5, 8], [2, 1]]}},
         {"cmd": "send", "port": 0, "bytes": "00" * 60},
     )
     fuzz("fuzz_generator_requests", requests)
