@@ -14,7 +14,7 @@ from nodrop.hosts.changes import Changes
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.machine import Machine
 from nodrop.procedures.batch import Batch
-from nodrop.procedures.preparation import probe_links
+from nodrop.procedures.probe import probe_links
 from nodrop.procedures.session import Session
 from nodrop.progress import Progress
 from nodrop.testbed.interfaces import bring_up

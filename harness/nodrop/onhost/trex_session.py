@@ -22,7 +22,20 @@ _RPC_TIMEOUT_S = 5
 _MIN_POLL_S = 0.002
 _MAX_POLL_S = 0.5
 _DRAIN_POLL_S = 0.02
-_PAUSE_COUNTER = re.compile(r"rx_.*(xoff|pause)")
+# TRex itself reads its links only twice a second.
+_LINK_POLL_S = 0.25
+_REMINDER_S = 5
+_CAPTURE_FRAMES = 10_000
+# What a port may count as sent that is not the trial's: on mlx5, the kernel's own frames.
+_FOREIGN_FRAMES = 8
+# Sums of a NIC's extended counters. TRex's `ierrors` is `overflowed` and corrupt frames together.
+_NIC_COUNTERS = {
+    "pause_frames": re.compile(r"rx_.*(xoff|pause).*"),
+    "overflowed": re.compile(r"rx_(missed_errors|mbuf_allocation_errors|out_of_buffer)"),
+    # On mlx5, rx_out_of_buffer repeats rx_missed_errors, and congestion of the NIC or of its bus
+    # has a counter that TRex does not read.
+    "missed": re.compile(r"rx_(missed_errors|mbuf_allocation_errors|phy_discard_packets)"),
+}
 _NEIGHBOUR_FRAMES = "arp or icmp6 or (vlan and (arp or icmp6 or (vlan and (arp or icmp6))))"
 
 
@@ -48,6 +61,7 @@ class Session(ABC):
         self._stopping = threading.Event()
         self._attached = False
         self._undo: list[Callable[[], object]] = []
+        self._links = [{"up": False, "drops": 0}, {"up": False, "drops": 0}]
 
     def commands(self) -> dict[str, Callable[..., Any]]:
         def command(name: str) -> Callable[..., Any]:
@@ -98,28 +112,42 @@ class Session(ABC):
             change("flow_ctrl", 0, ("none", "tx", "rx", "full").index(was["fc"]))
 
     def links(self) -> dict[str, object]:
+        self._read_links()
         found = [self.client.get_port_attr(port) for port in self.ports]
         return {
             "links": [
-                {"up": a["link"] == "UP", "speed_gbps": a["speed"], "driver": a["driver"]}
-                for a in found
+                {**link, "speed_gbps": found[side]["speed"], "driver": found[side]["driver"]}
+                for side, link in enumerate(self._links)
             ]
         }
 
-    def listen(self) -> None:
+    def _read_links(self) -> None:
+        calls = [RpcCmdData("get_port_status", {"port_id": port}, "") for port in self.ports]
+        for side, status in enumerate(self._ask(calls)):
+            link, up = self._links[side], status["attr"]["link"]["up"]
+            link["drops"] += link["up"] and not up
+            link["up"] = up
+
+    def listen(self, everything: bool) -> None:
         """Only in service mode does TRex hand over frames, and there it is not fit to measure."""
         self.client.set_service_mode(self.ports)
-        capture = self.client.start_capture(rx_ports=self.ports, bpf_filter=_NEIGHBOUR_FRAMES)
+        wanted = "" if everything else _NEIGHBOUR_FRAMES
+        capture = self.client.start_capture(
+            rx_ports=self.ports, limit=_CAPTURE_FRAMES, bpf_filter=wanted
+        )
         self._capture = capture["id"]
         self._undo.append(self._end_capture)
 
     def exchange(self, frames: list[tuple[int, str]]) -> dict[str, object]:
-        for side, frame in frames:
-            packet = PacketBuffer(bytes.fromhex(frame))
-            self.client.push_packets(packet, [self.ports[side]], force=True)
+        self._push(frames)
         found: list[dict[str, Any]] = []
-        self.client.fetch_capture_packets(self._capture, found)
+        self.client.fetch_capture_packets(self._capture, found, _CAPTURE_FRAMES)
         return {"frames": [(self.ports.index(p["port"]), p["binary"].hex()) for p in found]}
+
+    def _push(self, frames: list[tuple[int, str]], gap_us: int = 0) -> None:
+        for side, port in enumerate(self.ports):
+            if packets := [PacketBuffer(bytes.fromhex(f)) for at, f in frames if at == side]:
+                self.client.push_packets(packets, [port], force=True, ipg_usec=gap_us)
 
     def unlisten(self) -> None:
         self._undo.pop()()
@@ -140,23 +168,30 @@ class Session(ABC):
         return {"ports": ports, "queue_drop": server["m_total_queue_drop"]}
 
     def counters(self) -> dict[str, Any]:
-        pause_frames = sum(
-            count
-            for port in self.ports
-            if any(map(_PAUSE_COUNTER.match, self.client.ports[port].xstats.names))
-            for name, count in self.client.get_xstats(port).items()
-            if _PAUSE_COUNTER.match(name)
-        )
-        return {**self.port_counters(), "pause_frames": pause_frames}
+        # The ports' come first: on an 82599, reading the others clears registers that TRex needs.
+        counters = self.port_counters()
+        calls = [RpcCmdData("get_port_xstats_values", {"port_id": p}, "") for p in self.ports]
+        replies = self._ask(calls)
+        extended = [
+            (name, replies[side]["xstats_values"][index])
+            for side, port in enumerate(self.ports)
+            for index, name in enumerate(self.client.ports[port].xstats.names)
+        ]
+        for key, names in _NIC_COUNTERS.items():
+            counters[key] = sum(count for name, count in extended if names.fullmatch(name))
+        return counters
 
-    def start(self, traffic: dict[str, Any], timing: dict[str, float]) -> None:
+    def start(
+        self, traffic: dict[str, Any], timing: dict[str, float], reminders: list[tuple[int, str]]
+    ) -> None:
+        """`reminders` are frames to send every few seconds, beside the traffic."""
         self._stopping.clear()
         before, begins = self._begin(**traffic)
         time.sleep(max(0, begins - time.monotonic()))
 
         def watch() -> None:
             try:
-                report = self._watch(before, begins, timing)
+                report = self._watch(before, begins, timing, reminders)
             except Exception as error:
                 report = {"error": _plain(error)}
             self._leash.send({"event": "done", **report})
@@ -167,11 +202,16 @@ class Session(ABC):
         self._stopping.set()
 
     def _watch(
-        self, before: dict[str, Any], begins: float, timing: dict[str, float]
+        self,
+        before: dict[str, Any],
+        begins: float,
+        timing: dict[str, float],
+        reminders: list[tuple[int, str]],
     ) -> dict[str, Any]:
         """Samples are few, since each takes TRex's time, and closest at the start and the end."""
         samples: list[tuple[float, float, int]] = []
-        attempted = 0
+        attempted, foreign = 0, _FOREIGN_FRAMES
+        reminded_s = links_read_s = 0.0
         while True:
             asked_s = time.monotonic() - begins
             was, attempted = attempted, self._attempted(before)
@@ -183,9 +223,18 @@ class Session(ABC):
                 or (attempted == was > 0 and not self._is_sending())
             ):
                 break
+            if asked_s > links_read_s + _LINK_POLL_S:
+                links_read_s = asked_s
+                self._read_links()
+            if reminders and asked_s > reminded_s + _REMINDER_S:
+                reminded_s, foreign = asked_s, foreign + len(reminders)
+                self._push(reminders, gap_us=500_000 // len(reminders))
             left_s = (timing["count"] - attempted) / timing["peak_per_s"] if was else 0
             wait_s = min(0.8 * left_s, timing["send_s"] - asked_s, _MAX_POLL_S)
             self._stopping.wait(max(wait_s, _MIN_POLL_S))
+        # Other frames may have made up the count, and the last of ours must still leave.
+        overrun_s = foreign / timing["peak_per_s"] if attempted >= timing["count"] else 0
+        time.sleep(overrun_s)
         self._end_sending()
         ended = quiet_since = time.monotonic()
 
@@ -204,7 +253,7 @@ class Session(ABC):
             "attempted": self._attempted(before),
             "after": self._finish(),
             "samples": samples,
-            "ended_s": ended - begins,
+            "ended_s": ended - begins - overrun_s,
         }
 
     def close(self) -> None:

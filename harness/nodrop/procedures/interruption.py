@@ -7,7 +7,7 @@ from nodrop.config.settings import Settings
 from nodrop.errors import CannotRun
 from nodrop.hosts.local import LocalHost
 from nodrop.procedures.limits import NO_THROUGHPUT, at_throughput
-from nodrop.procedures.preparation import probe_links
+from nodrop.procedures.probe import probe_links
 from nodrop.procedures.session import Session
 from nodrop.procedures.throughput import search
 from nodrop.testbed.bed import Action
@@ -42,7 +42,8 @@ def measure_reconf(session: Session) -> None:
         held = Throughput(pps=load_pps, limited_by="max_load")
     else:
         held = session.result.ndr = search(session, {"NDR": settings.search_goals()[0]})["NDR"]
-    what, do = _command(settings, settings.reconf_command) or (dut.reconfiguration, dut.reconfigure)
+    own = (_on_each_sut(session, dut.reconfiguration), session.bed.reconfigure_dut)
+    what, do = _command(settings, settings.reconf_command) or own
     action = Action(0.5 if settings.quick else 2, do)
     repeats = settings.trials or RECONF_REPEATS
     session.result.blocked = _measure(session, held, "reconf", action, what, repeats)
@@ -50,15 +51,20 @@ def measure_reconf(session: Session) -> None:
 
 def measure_reset(session: Session, throughput: Throughput, after_s: float, repeats: int) -> Timing:
     settings, dut = session.settings, session.bed.duts[0]
-    own = (dut.reset_method, session.bed.reset_dut)
+    own = (_on_each_sut(session, dut.reset_method), session.bed.reset_dut)
     what, do = _command(settings, settings.reset_command) or own
     if what is None:
         return Timing(reason="nodrop cannot reset this DUT: give --reset-command")
     if not settings.reset_command and dut.reset_drops_links and not session.bed.tester.can_replug:
         reason = "the tester cannot rejoin a virtual link after a restart: give --reset-command"
         return Timing(limited_by="tester", reason=reason)
-    action = Action(after_s, do, clears_counters=True)
+    action = Action(after_s, do, is_reset=True)
     return _measure(session, throughput, "reset", action, what, repeats)
+
+
+def _on_each_sut(session: Session, what: str | None) -> str | None:
+    count = len(session.bed.duts)
+    return f"{what}, on each of {count} SUTs in turn" if what and count > 1 else what
 
 
 def _command(settings: Settings, text: str | None) -> tuple[str, Callable[[], object]] | None:
@@ -80,17 +86,17 @@ def _measure(
     trials = []
     for _ in range(repeats):
         trials.append(session.run(plan, purpose, action))
-        if not _came_back(trials[-1], watched_s):
+        if not _came_back(trials[-1], control, watched_s):
             probe_links(session)
             reason = f"it did not forward again within {watched_s:g} s: try a longer --window"
             return Timing(reason=reason, action=what, load_pps=held.pps)
 
-    samples_s = [_outage_s(trial) for trial in trials]
+    samples_s = [_outage_s(trial, control) for trial in trials]
     return Timing(
         mean_s=fmean(samples_s),
         samples_s=samples_s,
         # What a trial shows when nothing is done to the DUT cannot be told from an outage.
-        resolution_s=max(_outage_s(control), session.loads.directions / held.pps),
+        resolution_s=max(_outage_s(control, control), session.loads.directions / held.pps),
         mean_lost=fmean(trial.lost for trial in trials),
         action=what,
         method="the longest gap between arrivals" if control.timeline else "frames lost / load",
@@ -98,13 +104,17 @@ def _measure(
     )
 
 
-def _outage_s(trial: Trial) -> float:
+def _outage_s(trial: Trial, control: Trial) -> float:
     if trial.timeline:
         return trial.timeline.longest_gap_s
-    return trial.lost / (trial.offered_pps or trial.load_pps)
+    # While its link is down, a NIC drops frames without counting them as sent, or holds the
+    # sender up. So the outage is the time that the frames which returned do not account for.
+    offered_pps = trial.offered_pps or trial.load_pps
+    forwarding_s = (trial.sent - trial.lost) / (control.offered_pps or control.load_pps)
+    return max(trial.lost / offered_pps, trial.sent / offered_pps - forwarding_s)
 
 
-def _came_back(trial: Trial, watched_s: float) -> bool:
+def _came_back(trial: Trial, control: Trial, watched_s: float) -> bool:
     if trial.timeline:
         return trial.timeline.last_arrival_s > trial.duration_s - _BACK_SHARE * watched_s
-    return _outage_s(trial) < (1 - _BACK_SHARE) * watched_s
+    return _outage_s(trial, control) < (1 - _BACK_SHARE) * watched_s

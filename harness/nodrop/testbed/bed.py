@@ -3,25 +3,32 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from nodrop.config.topology import Topology
-from nodrop.config.traffic import make_traffic
+from nodrop.config.traffic import Traffic, make_traffic
 from nodrop.duts.base import DutCounters
-from nodrop.errors import LabFault
+from nodrop.duts.workers import WorkerTally
+from nodrop.errors import DutHung, LabFault, Outage
 from nodrop.hosts.placement import Placement
 from nodrop.hosts.simulated import SimulatedHost
 from nodrop.testbed.case import Case
 from nodrop.testbed.judge import judge
+from nodrop.testbed.links import LinkWatch
 from nodrop.testbed.neighbours import meet_neighbours
 from nodrop.testers import find_tester
-from nodrop.testers.base import Link, TrialPlan
+from nodrop.testers.base import Link, Step, Trace, Traced, TrialPlan
 from nodrop_results import Trial
 from nodrop_results.run import Program
 
 # These sit on a PCI bus in a guest, and claim a speed that no wire has.
 _PARAVIRTUAL_DRIVERS = ("virtio", "vmxnet3", "ena", "netvsc", "gve")
+# A DUT may forward nothing when it is overloaded, so it gets a few chances at a light load.
+_LIGHT_PPS = 2000
+_LIGHT_S = 0.05
+_LIGHT_DRAIN_S = 1
+_LIGHT_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -30,11 +37,30 @@ class Action:
 
     after_s: float
     do: Callable[[], object]
-    clears_counters: bool = False
+    is_reset: bool = False
+    """The DUT's counters may start again, and its links may go down."""
+
+
+def silent_directions(trial: Trial) -> list[str]:
+    # Port counters may have seen a stray frame or two.
+    least = 1 + 2 * trial.port_counters_only
+    return [d.direction for d in trial.directions if d.received < min(least, d.sent)]
+
+
+def _as_one(programs: dict[str, Program]) -> Program:
+    """The DUTs of all SUTs have the same options, but each machine has its own build."""
+    *_, last = programs.values()
+    if all(program.version == last.version for program in programs.values()):
+        return last
+    versions = "; ".join(f"{program.version} on {name}" for name, program in programs.items())
+    return last.model_copy(update={"version": versions})
 
 
 class TestBed:
     __test__ = False  # not a class of tests, whatever pytest makes of its name
+
+    traffic: Traffic
+    """What the tester sends, once it has started."""
 
     def __init__(self, topology: Topology, case: Case, placements: list[Placement]) -> None:
         self.topology = topology
@@ -51,17 +77,22 @@ class TestBed:
         self.warnings: list[str] = []
         self.warnings_from_pps: dict[str, float] = {}
         """Warnings that hold only where a trial forwarded at least this much."""
+        self.workers = WorkerTally()
+        self._links = LinkWatch(self.tester)
+        self._has_forwarded = False
 
     def start(self) -> None:
         west, east = (self.tester.placement.ports[side].mac for side in (0, -1))
         tester_first = any(port.listens for port in self.tester.placement.ports)
         if tester_first:
             self.tester_program = self.tester.open()
-        for dut, placement in zip(self.duts, self.dut_placements, strict=True):
+        programs = {}
+        for name, dut, placement in zip(self._names, self.duts, self.dut_placements, strict=True):
             ends = (placement.ports[0], placement.ports[-1])
             west_hop, east_hop = (port.peer_mac or port.mac for port in ends)
-            self.dut_program = dut.start(placement, (west_hop, east_hop))
+            programs[name] = dut.start(placement, (west_hop, east_hop))
             self.warnings += dut.warnings
+        self.dut_program = _as_one(programs)
         with self._blaming_crashed_duts():
             if not tester_first:
                 self.tester_program = self.tester.open()
@@ -74,23 +105,30 @@ class TestBed:
                 first = last = found or first
             next_hops = (first[0] if first else east, last[1] if last else west)
             macs = ((west, east), next_hops, self.duts[0].mac_count)
-            self.tester.load(make_traffic(self.case.profile, self.case.sizes, *macs))
+            self.traffic = make_traffic(self.case.profile, self.case.sizes, *macs)
+            self.tester.load(self.traffic)
+
+    @property
+    def _names(self) -> list[str]:
+        """Of the DUTs' nodes."""
+        return [hop.name for hop in self.topology.path()[-len(self.duts) :]]
 
     def _wait_for_links(self) -> list[Link]:
-        deadline = time.monotonic() + self.topology.link_timeout_s
-        while True:
-            links = self.tester.links()
-            ports = zip(self.tester.placement.ports, links, strict=True)
-            down = [f"{port.name} (link {port.config.link})" for port, link in ports if not link.up]
-            if not down:
-                return links
-            self._check_duts()
-            if time.monotonic() > deadline:
-                raise LabFault(
-                    f"the tester's port {' and '.join(down)} was still down after "
-                    f"{self.topology.link_timeout_s:g} s: check the cable and its other end"
-                )
-            time.sleep(0.02)
+        return self._links.wait(self.topology.link_timeout_s, self._check_duts)
+
+    @contextmanager
+    def settling(self) -> Iterator[None]:
+        """Around the wait for the first frames. Links may come and go until those have returned."""
+        self._has_forwarded = False
+        try:
+            yield
+        except LabFault as fault:
+            if type(fault) is LabFault:
+                self._check_duts()
+                self._name_failed_link()
+            raise
+        self._wait_for_links()
+        self._has_forwarded = True
 
     def _wire_speed_bps(self, links: list[Link]) -> float | None:
         speeds = [
@@ -102,7 +140,8 @@ class TestBed:
         return slowest if slowest < math.inf else None
 
     def trial(self, plan: TrialPlan, purpose: str, action: Action | None = None) -> Trial:
-        with self._blaming_crashed_duts():
+        is_reset = bool(action and action.is_reset)
+        with self._blaming_links(not is_reset), self._blaming_crashed_duts():
             before = self._dut_counters()
             for dut in self.duts:
                 dut.before_trial()
@@ -111,18 +150,62 @@ class TestBed:
                 self.wait(action.after_s)
                 action.do()
             counts = self.tester.wait()
-            after = before if action and action.clears_counters else self._dut_counters()
+            after = before if is_reset else self._dut_counters()
         self._check_duts()
         added = {name: now and now - (before[name] or DutCounters()) for name, now in after.items()}
-        return judge(plan, purpose, counts, added)
+        self.workers.add(added)
+        trial = judge(plan, purpose, counts, added)
+        if is_reset:
+            self._wait_for_links()
+        elif self._has_forwarded and (trial.lost or trial.unsent or trial.void):
+            self._links.check()
+            self._check_path(trial)
+        return trial
+
+    def trace(self, trace: Trace) -> Traced | None:
+        with self._blaming_links(), self._blaming_crashed_duts():
+            traced = self.tester.trace(trace)
+        if traced and not traced.returned.all():
+            self._check_duts()
+            if self._has_forwarded:
+                self._links.check()
+        return traced
+
+    def _check_path(self, trial: Trial) -> None:
+        """The tester cannot see a link go down between two SUTs, or behind a switch."""
+        silent = silent_directions(trial)
+        if not silent or self.topology.simulated:
+            return
+        step = Step(min(_LIGHT_PPS, trial.load_pps), max(_LIGHT_S, 2 / trial.load_pps))
+        plan = TrialPlan((step,), drain_s=_LIGHT_DRAIN_S)
+        for _ in range(_LIGHT_TRIES):
+            with self._blaming_links(), self._blaming_crashed_duts():
+                self.tester.start(plan)
+                light = judge(plan, "probe", self.tester.wait(), {})
+            if light.sent and not (silent := silent_directions(light)):
+                return
+        self._check_duts()
+        self._links.check()
+        if light.ledger and light.ledger.refused == light.sent:
+            raise DutHung("the DUT hung: it no longer takes frames from its ports")
+        raise Outage(
+            f"frames have stopped returning {' and '.join(silent)}, even at a light load, while "
+            "the tester's links are up: check the DUT and the links beyond them"
+        )
 
     def reset_dut(self) -> None:
-        dut = self.duts[0]
-        if dut.reset_drops_links:
+        """From west to east, as they were started: a virtual link needs its server first."""
+        drops_links = any(dut.reset_drops_links for dut in self.duts)
+        if drops_links:
             self.tester.unplug()
-        dut.reset()
-        if dut.reset_drops_links:
+        for dut in self.duts:
+            dut.reset()
+        if drops_links:
             self.tester.replug()
+
+    def reconfigure_dut(self) -> None:
+        for dut in self.duts:
+            dut.reconfigure()
 
     def wait(self, duration_s: float) -> None:
         host = self.tester.placement.machine.host
@@ -134,8 +217,8 @@ class TestBed:
     def _dut_counters(self) -> dict[str, DutCounters | None]:
         if self.case.profile.transactions:
             return {}  # they count frames
-        duts = zip(self.topology.path()[-len(self.duts) :], self.duts, strict=True)
-        return {name: now for hop, dut in duts for name, now in dut.hop_counters(hop.name).items()}
+        duts = zip(self._names, self.duts, strict=True)
+        return {name: now for node, dut in duts for name, now in dut.hop_counters(node).items()}
 
     def _check_duts(self) -> None:
         for dut in self.duts:
@@ -149,6 +232,24 @@ class TestBed:
         except LabFault:
             self._check_duts()
             raise
+
+    @contextmanager
+    def _blaming_links(self, must_stay_up: bool = True) -> Iterator[None]:
+        """A tester may refuse to send, or hang, on a link that is down."""
+        try:
+            yield
+        except LabFault as fault:
+            if must_stay_up and self._has_forwarded and type(fault) is LabFault:
+                self._name_failed_link()
+            raise
+
+    def _name_failed_link(self) -> None:
+        """While another fault is handled. That one stands if the tester can no longer be asked."""
+        outage = None
+        with suppress(LabFault):
+            outage = self._links.outage(count_drops=self._has_forwarded)
+        if outage:
+            raise outage
 
     def stop(self) -> None:
         """DUTs first: between trials the tester does not poll, so it survives losing its links."""

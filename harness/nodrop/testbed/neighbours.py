@@ -1,7 +1,7 @@
 """ARP (RFC 826) and neighbour discovery (RFC 4861), for a DUT that nodrop does not manage."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import dpkt
@@ -70,6 +70,8 @@ class Station:
     address: Address
     gateway: Address | None
     gateway_mac: bytes | None = None
+    answers: dict[tuple[Address, Address], bytes] = field(default_factory=dict)
+    """The latest, by whom it was for and which address it was about."""
 
     def owns(self, address: Address) -> bool:
         first = self.profile.ips[self.side]
@@ -85,14 +87,22 @@ class Station:
             return None
         if heard.sender == self.gateway:
             self.gateway_mac = heard.mac
+            # The gateway learns our address from our question, and may not have to ask for it.
+            self._answer(heard, self.address)
         # An answer to a check for duplicates would take the address from the DUT.
         is_check = heard.sender.is_unspecified or heard.sender == heard.target
         if heard.target is None or is_check or not self.owns(heard.target):
             return None
-        if heard.target.version == 4:
-            return self._arp(arp.ARP_OP_REPLY, heard.target, heard.sender, heard.mac)
-        body = _SOLICITED_AND_OVERRIDE + heard.target.packed + _TARGET_MAC + self.mac
-        return self._icmp6(icmp6.ND_NEIGHBOR_ADVERT, body, heard.target, heard.sender, heard.mac)
+        return self._answer(heard, heard.target)
+
+    def _answer(self, heard: Heard, own: Address) -> bytes:
+        if own.version == 4:
+            answer = self._arp(arp.ARP_OP_REPLY, own, heard.sender, heard.mac)
+        else:
+            body = _SOLICITED_AND_OVERRIDE + own.packed + _TARGET_MAC + self.mac
+            answer = self._icmp6(icmp6.ND_NEIGHBOR_ADVERT, body, own, heard.sender, heard.mac)
+        self.answers[heard.sender, own] = answer
+        return answer
 
     def question(self) -> bytes:
         assert self.gateway
@@ -136,6 +146,7 @@ def meet_neighbours(
         gateway = gateways[side] if gateways else None
         stations.append(Station(profile, side, mac_bytes(port.mac), address, gateway))
     tester.answer = lambda side, frame: stations[side].hear(frame)
+    tester.reminders = lambda: [(s.side, answer) for s in stations for answer in s.answers.values()]
     if not gateways:
         return None
 

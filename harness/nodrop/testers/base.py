@@ -5,11 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nodrop.config.profile import Profile
 from nodrop.config.traffic import Traffic
 from nodrop.errors import CannotRun
 from nodrop.hosts.placement import Placement
 from nodrop_results.run import Program, Timeline
+
+Positions = NDArray[np.int64]
+"""Places in a direction's endless order of frames. Each gives a flow and a size."""
+Frames = Sequence[tuple[int, bytes]]
+"""Each with the index of the port where it leaves or arrives."""
 
 
 def shares(total: int, count: int) -> list[int]:
@@ -110,6 +118,32 @@ class Link:
     speed_bps: float | None
     """What the port claims."""
     driver: str
+    drops: int = 0
+    """How often it was seen to go down."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Chosen frames of one direction, sent outside any trial to see what becomes of each."""
+
+    direction: int
+    positions: Positions
+    """Fields that vary at random take their values in order here."""
+    load_pps: float
+    drain_s: float
+
+
+@dataclass(frozen=True)
+class Traced:
+    sent: int
+    """The port would not take the frames after these."""
+    returned: NDArray[np.bool_]
+    """For each position."""
+    sending_s: float
+    test_frames: Frames
+    """A sample of those that returned. Frames may be cut short after their headers."""
+    other_frames: Frames
+    """A sample of all else that arrived."""
 
 
 class Tester(ABC):
@@ -129,6 +163,8 @@ class Tester(ABC):
     """It joins a virtual link again, after the DUT at its other end has restarted."""
     timestamps: ClassVar[str] = "in software, on the tester's core"
     """How frames are timed, for a report."""
+    why_unrecognised: ClassVar[str] = "the DUT must leave the end of each frame as it is"
+    """What to say where frames arrive, and are not counted as test frames."""
 
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
@@ -136,6 +172,9 @@ class Tester(ABC):
         self.answer: Callable[[int, bytes], bytes | None] | None = None
         """Gets each ARP or neighbour discovery frame with the index of the port where it
         arrived, in a trial too. What it returns is sent from that port."""
+        self.reminders: Callable[[], Frames] = list
+        """Gives the answers that the DUT will need again. A tester that cannot answer in a trial
+        sends them every few seconds, unasked."""
 
     @classmethod
     def for_profile(cls, profile: Profile) -> "type[Tester]":
@@ -150,9 +189,13 @@ class Tester(ABC):
     def replug(self) -> None:  # noqa: B027
         """The DUT is back."""
 
-    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
+    def converse(self, frames: Frames, duration_s: float) -> None:
         """Between trials: send frames from these ports, and serve `answer` for this long."""
         raise CannotRun("this tester cannot resolve addresses: give the DUT's MACs")
+
+    def trace(self, trace: Trace) -> Traced | None:
+        """Between trials. It serves `answer` meanwhile. None if this tester cannot."""
+        return None
 
     @abstractmethod
     def open(self) -> Program: ...

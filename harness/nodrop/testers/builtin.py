@@ -1,7 +1,8 @@
 """nodrop-gen as the tester."""
 
 import time
-from collections.abc import Sequence
+
+import numpy as np
 
 from nodrop.config.traffic import Direction, Traffic
 from nodrop.config.units import MAX_LOAD_PPS
@@ -9,13 +10,24 @@ from nodrop.errors import CannotRun
 from nodrop.hosts.dataplane import DataPlane
 from nodrop.hosts.leash import REPLY_TIMEOUT_S, Message
 from nodrop.hosts.placement import Placement
-from nodrop.testers.base import Arrivals, Counts, Link, Tester, TrialPlan
+from nodrop.testers.base import (
+    Arrivals,
+    Counts,
+    Frames,
+    Link,
+    Step,
+    Tester,
+    Trace,
+    Traced,
+    TrialPlan,
+)
 from nodrop_results.run import Program, Timeline
 
 CATCH_UP_FACTOR = 1.5
 # However long frames keep trickling in, the drain ends this much after its quiet time.
 _MAX_EXTRA_DRAIN_S = 10
 _MAX_BURST_STRETCH = 10
+_TOO_MANY_IN_FLIGHT = "more frames were on their way than the tester keeps send times for"
 
 
 class BuiltinTester(Tester):
@@ -45,7 +57,12 @@ class BuiltinTester(Tester):
 
     def links(self) -> list[Link]:
         return [
-            Link(port["link_up"], port.get("speed_mbps", 0) * 1e6 or None, port.get("driver", ""))
+            Link(
+                port["link_up"],
+                port.get("speed_mbps", 0) * 1e6 or None,
+                port.get("driver", ""),
+                port.get("link_drops", 0),
+            )
             for port in self._generator.request("status")["ports"]
         ]
 
@@ -56,6 +73,9 @@ class BuiltinTester(Tester):
 
     def start(self, plan: TrialPlan) -> None:
         self._ports_before = self._generator.request("status")["ports"]
+        self._start(plan, {})
+
+    def _start(self, plan: TrialPlan, more: Message) -> None:
         send_s = 1 + plan.duration_s * _MAX_BURST_STRETCH if plan.counted else plan.duration_s
         drain_s = plan.drain_s + _MAX_EXTRA_DRAIN_S
         self._timeout_s = send_s + drain_s + REPLY_TIMEOUT_S
@@ -70,12 +90,32 @@ class BuiltinTester(Tester):
             latency=plan.latency,
             timeline=plan.timeline,
             answer=self.answer is not None,
+            **more,
         )
 
     def wait(self) -> Counts:
         return read_report(self._serve_until_done(self._timeout_s), self._names, self._ports_before)
 
-    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
+    def trace(self, trace: Trace) -> Traced:
+        positions = trace.positions
+        starts = np.flatnonzero(np.diff(positions, prepend=positions[0]) != 1)
+        runs = np.column_stack((positions[starts], np.diff(starts, append=len(positions))))
+        step = Step(trace.load_pps, len(positions) / trace.load_pps)
+        plan = TrialPlan((step,), counted=True, drain_s=trace.drain_s)
+        self._start(plan, {"trace": {"direction": trace.direction, "runs": runs.tolist()}})
+        samples: list[Message] = []
+        report = self._serve_until_done(self._timeout_s, samples)
+        frames = [(s["is_test_frame"], (s["port"], bytes.fromhex(s["bytes"]))) for s in samples]
+        direction = report["directions"][trace.direction]
+        return Traced(
+            sent=direction["sent"],
+            returned=np.frombuffer(report["returned"].encode(), np.uint8) == ord("1"),
+            sending_s=direction["last_sent_s"],
+            test_frames=[frame for is_test_frame, frame in frames if is_test_frame],
+            other_frames=[frame for is_test_frame, frame in frames if not is_test_frame],
+        )
+
+    def converse(self, frames: Frames, duration_s: float) -> None:
         self._generator.request("listen", duration_s=duration_s)
         for port, frame in frames:
             self._send(port, frame)
@@ -84,12 +124,14 @@ class BuiltinTester(Tester):
     def _send(self, port: int, frame: bytes) -> None:
         self._generator.request("send", port=port, bytes=frame.hex())
 
-    def _serve_until_done(self, timeout_s: float) -> Message:
+    def _serve_until_done(self, timeout_s: float, heard: list[Message] | None = None) -> Message:
         deadline = time.monotonic() + timeout_s
         while True:
             event = self._generator.next_event(max(0, deadline - time.monotonic()))
             if event["event"] != "frame":
                 return event
+            if heard is not None:
+                heard.append(event)
             if self.answer and (reply := self.answer(event["port"], bytes.fromhex(event["bytes"]))):
                 self._send(event["port"], reply)
 
@@ -152,18 +194,21 @@ def read_report(report: Message, names: list[str], ports_before: list[Message]) 
                 d["received"],
                 () if d["untimed"] else tuple(map(tuple, d["latency_ns"])),
                 d["timeline"] and Timeline(**d["timeline"]),
+                _TOO_MANY_IN_FLIGHT if d["untimed"] else None,
             )
             for name, d in zip(names, directions, strict=True)
         ),
         sending_s=max(direction["last_sent_s"] for direction in directions),
         refused=total("refused"),
-        missed=port_change("rx_missed"),
+        missed=port_change("rx_missed") + port_change("rx_socket_drops"),
+        corrupt=port_change("rx_errors"),
         late=report["late"],
         duplicate=total("duplicate"),
         reordered=total("reordered"),
         stray=report["stray"],
         misdelivered=total("misdelivered"),
         damaged=report["damaged"],
+        fragments=max(report["fragments"], port_change("rx_fragments")),
         pause_frames=port_change("pause_frames"),
         lost_in_catch_up=total("sent_in_catch_up") - total("received_from_catch_up"),
         max_lag_s=max(direction["max_lag_s"] for direction in directions),

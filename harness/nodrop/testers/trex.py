@@ -1,27 +1,39 @@
 """TRex as the tester, sending streams of frames."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from nodrop.config.profile import Profile
 from nodrop.config.traffic import Traffic
-from nodrop.errors import InputError
+from nodrop.errors import InputError, LabFault
 from nodrop.hosts.leash import Message
-from nodrop.testers.base import Counts, Tester, TrialPlan
+from nodrop.testers.base import Counts, Tester, Trace, Traced, TrialPlan
 from nodrop.testers.trex_connection import TrexConnection
 from nodrop.testers.trex_counts import Report, port_change
 from nodrop.testers.trex_fields import breaks_udp_checksum, check_fields
-from nodrop.testers.trex_own import OwnStreamMaker, is_timed, stream_size
+from nodrop.testers.trex_own import OwnStreamMaker, stream_size
 from nodrop.testers.trex_server import has_nic, is_low_end
 from nodrop.testers.trex_stateful import StatefulTrexTester
 from nodrop.testers.trex_streams import StreamMaker, with_room_for_timestamps
+from nodrop.testers.trex_trace import run_trace
 
 # TRex's own IMIX is 2% larger than ours.
 _SIZE_TOLERANCE = 0.03
 _FRAMES_FOR_A_MEAN = 5000
+_CANNOT_PARSE = "Failed parsing given packet for flow stat"
+_NIC_CANNOT_TIME = (
+    "on this NIC, TRex cannot time frames with these headers. Start it with --software, or on an "
+    "82599 with --vlan for one tag"
+)
 
 
 class TrexTester(TrexConnection):
+    why_unrecognised = (
+        "TRex's flow statistics see none of them, since the DUT changes their IP ID, flow label "
+        "or TOS. Set `trex: {flow_stats: false}` to use port counters"
+    )
+
     @classmethod
     def for_profile(cls, profile: Profile) -> type[Tester]:
         return StatefulTrexTester if profile.transactions else cls
@@ -29,6 +41,7 @@ class TrexTester(TrexConnection):
     def load(self, traffic: Traffic) -> None:
         self._traffic = traffic
         self._trials = 0
+        self._can_time = True
         self._last_groups: Message = {}
         self._shares_ring = all(port.shares_ring for port in self.placement.ports)
         self._maker: StreamMaker | OwnStreamMaker
@@ -74,8 +87,19 @@ class TrexTester(TrexConnection):
 
     def start(self, plan: TrialPlan) -> None:
         self._trials += 1
+        self._plan = plan
+        try:
+            self._start_streams(replace(plan, latency=plan.latency and self._can_time))
+        except LabFault as fault:
+            # Which VLAN tags a NIC's filter can see past is known only to the server.
+            if _CANNOT_PARSE not in str(fault) or self._tagged or not plan.latency:
+                raise
+            self._can_time = False
+            self._start_streams(replace(plan, latency=False))
+
+    def _start_streams(self, plan: TrialPlan) -> None:
         slot = self._trials % 2
-        self._plan, self._streams = plan, self._maker.make(plan, slot)
+        self._streams = self._maker.make(plan, slot)
         traffic = {
             "slot": f"nodrop{slot}",
             "senders": self._streams.senders,
@@ -83,7 +107,10 @@ class TrexTester(TrexConnection):
             "tagged": self._tagged,
             "duration_s": self._streams.duration_s,
         }
-        self.begin(plan, traffic)
+        self.begin(plan, traffic, can_remind=self._streams.duration_s is None)
+
+    def trace(self, trace: Trace) -> Traced | None:
+        return None if self._traffic.profile.trex_file else run_trace(self, self._traffic, trace)
 
     def wait(self) -> Counts:
         report = Report(
@@ -93,6 +120,7 @@ class TrexTester(TrexConnection):
             self._last_groups,
             self._tagged,
             self._shares_ring,
+            planned=self._streams.frames,
             smallest_size=0 if self._traffic.profile.trex_file else min(self._traffic.sizes),
         )
         self._last_groups = report.own_groups
@@ -100,10 +128,14 @@ class TrexTester(TrexConnection):
             self._check_mean_size(report)
         # The probe times frames too, but no result has its latency.
         if self._plan.latency and self._trials > 1:
-            self._warn_about_latency(report)
+            self._warn_about_latency()
         if self._plan.counted:
             self.warnings.append("TRex cannot show that a burst of a few ms kept to its rate.")
-        return report.counts(self._plan)
+        counts = report.counts(self._plan)
+        why = self._why_untimed(report)
+        return replace(
+            counts, directions=tuple(replace(d, why_untimed=why) for d in counts.directions)
+        )
 
     def _check_mean_size(self, report: Report) -> None:
         frames, stated = port_change(report.message, "opackets"), fmean(self._traffic.sizes)
@@ -115,17 +147,26 @@ class TrexTester(TrexConnection):
                     f"{stated:.0f} B: say so with --frame-size, which all bandwidths follow"
                 )
 
-    def _warn_about_latency(self, report: Report) -> None:
-        if isinstance(self._maker, OwnStreamMaker):
-            if not any(is_timed(stream) for streams in self._maker.streams for stream in streams):
-                self.warnings.append("There is no latency: the profile has no latency stream.")
-        elif (least := min(self._maker.timed_traffic.sizes)) > min(self._traffic.sizes):
-            self.warnings.append(f"Timed frames had at least {least} B, for TRex's timestamp.")
-        groups = report.own_groups.values()
-        if any(sum(g["received"]) for g in groups) and not any(g["hdrh"] for g in groups):
-            if self.options.attach and any(group.timed for group in self._streams.groups):
-                self.warnings.append("There is no latency: start the TRex server with --hdrh.")
-        elif not self.options.attach and is_low_end(self.placement):
+    def _why_untimed(self, report: Report) -> str | None:
+        if not self._can_time:
+            return _NIC_CANNOT_TIME
+        timed = [report.own_groups[str(g.number)] for g in self._streams.groups if g.timed]
+        if not timed and self._traffic.profile.trex_file:
+            return "the profile has no latency stream"
+        if any(sum(group["received"]) for group in timed):
+            return None if any(g["hdrh"] for g in timed) else "start the TRex server with --hdrh"
+        if sum(group["sent"] for group in timed) <= port_change(report.message, "ipackets") > 0:
+            return "TRex recognised no timed frame: the DUT may change their IP ID, or their end"
+        return None
+
+    def _warn_about_latency(self) -> None:
+        if not any(group.timed for group in self._streams.groups):
+            return
+        if isinstance(self._maker, StreamMaker):
+            least = min(self._maker.timed_traffic.sizes)
+            if least > min(self._traffic.sizes):
+                self.warnings.append(f"Timed frames had at least {least} B, for TRex's timestamp.")
+        if not self.options.attach and is_low_end(self.placement):
             self.warnings.append(
                 "TRex ran in low_end mode, where it sleeps: that adds up to 1 ms to a latency."
             )

@@ -1,8 +1,9 @@
 """What TRex's two modes share on the harness's side: the server, and the worker that drives it."""
 
+import math
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import ClassVar
 
 from nodrop.errors import InputError, LabFault
@@ -10,7 +11,7 @@ from nodrop.hosts.base import last_lines
 from nodrop.hosts.leash import REPLY_TIMEOUT_S, Leashed, Message
 from nodrop.hosts.namespace import Namespace
 from nodrop.hosts.placement import Placement
-from nodrop.testers.base import Link, Tester, TrialPlan
+from nodrop.testers.base import Frames, Link, Tester, TrialPlan
 from nodrop.testers.trex_server import is_low_end, server_command
 from nodrop_results.run import Program
 
@@ -22,6 +23,12 @@ _MAX_STRETCH = 1.25
 _MAX_BURST_STRETCH = 10
 _LATE_START_S = 0.25
 _MAX_EXTRA_DRAIN_S = 10
+# Linux doubts a neighbour after 15 s at the earliest, and gives it up 8 s later.
+_REMINDER_S = 5
+
+
+def _as_text(frames: Frames) -> list[tuple[int, str]]:
+    return [(side, frame.hex()) for side, frame in frames]
 
 
 class TrexConnection(Tester):
@@ -39,6 +46,7 @@ class TrexConnection(Tester):
         self._opened = ExitStack()
         self._namespace: Namespace | None = None
         self._server: Leashed | None = None
+        self._conversed = -math.inf
 
     def open(self) -> Program:
         placement, options = self.placement, self.options
@@ -109,25 +117,41 @@ class TrexConnection(Tester):
 
     def links(self) -> list[Link]:
         return [
-            Link(link["up"], link["speed_gbps"] * 1e9 or None, link["driver"])
+            Link(link["up"], link["speed_gbps"] * 1e9 or None, link["driver"], link["drops"])
             for link in self.request("links")["links"]
         ]
 
-    def converse(self, frames: Sequence[tuple[int, bytes]], duration_s: float) -> None:
-        self.request("listen")
-        deadline = time.monotonic() + duration_s
-        while frames or time.monotonic() < deadline:
-            sending = [(side, frame.hex()) for side, frame in frames]
-            frames = [
-                (side, reply)
-                for side, frame in self.request("exchange", frames=sending)["frames"]
-                if self.answer and (reply := self.answer(side, bytes.fromhex(frame)))
-                if time.monotonic() < deadline
-            ]
-            time.sleep(0 if frames else _POLL_S / 5)
+    @contextmanager
+    def listening(self, *, everything: bool) -> Iterator[None]:
+        self.request("listen", everything=everything)
+        yield
         self.request("unlisten")
 
-    def begin(self, plan: TrialPlan, traffic: Message) -> None:
+    def exchange(self, frames: Frames) -> Frames:
+        """While listening: sends these, and returns what has arrived since the last time."""
+        arrived = self.request("exchange", frames=_as_text(frames))["frames"]
+        return [(side, bytes.fromhex(frame)) for side, frame in arrived]
+
+    def answers_to(self, frames: Frames) -> Frames:
+        return [(side, a) for side, f in frames if self.answer and (a := self.answer(side, f))]
+
+    def converse(self, frames: Frames, duration_s: float) -> None:
+        with self.listening(everything=False):
+            deadline = time.monotonic() + duration_s
+            while frames or time.monotonic() < deadline:
+                arrived = self.exchange(frames)
+                frames = self.answers_to(arrived) if time.monotonic() < deadline else []
+                time.sleep(0 if frames else _POLL_S / 5)
+        self._conversed = time.monotonic()
+
+    def begin(self, plan: TrialPlan, traffic: Message, *, can_remind: bool = False) -> None:
+        """In a trial TRex hears no question, so a router gets its answers before it has to ask.
+
+        Only a trial with exact counts `can_remind`: elsewhere those would count as sent.
+        """
+        reminders = self.reminders()
+        if reminders and time.monotonic() > self._conversed + _REMINDER_S:
+            self.converse(reminders, _POLL_S)
         stretch = _MAX_BURST_STRETCH if plan.counted else _MAX_STRETCH
         timing = {
             "count": plan.frames,
@@ -137,7 +161,8 @@ class TrexConnection(Tester):
             "drain_s": plan.drain_s + _MAX_EXTRA_DRAIN_S,
         }
         self._timeout_s = timing["send_s"] + timing["drain_s"] + 2 * REPLY_TIMEOUT_S
-        self.request("start", traffic=traffic, timing=timing)
+        reminders = reminders if can_remind else []
+        self.request("start", traffic=traffic, timing=timing, reminders=_as_text(reminders))
 
     def report(self) -> Message:
         try:

@@ -27,6 +27,11 @@ def counter_change(report: Message, key: str) -> int:
     return int(report["after"][key] - report["before"][key])
 
 
+def corrupt_frames(report: Message) -> int:
+    """An 82599's `ierrors` leaves its misses out, so there this may be too few."""
+    return max(0, port_change(report, "ierrors") - counter_change(report, "overflowed"))
+
+
 def _due_s(plan: TrialPlan, count: int) -> float:
     """When the plan has sent so many."""
     due_s = 0.0
@@ -76,6 +81,8 @@ class Report:
     shares_ring: bool
     smallest_size: int
     """Of the frames that come back."""
+    planned: dict[str, int] | None
+    """The frames of each direction's streams, if their count is exact."""
 
     @cached_property
     def own_groups(self) -> Message:
@@ -85,8 +92,10 @@ class Report:
         return [self.own_groups[str(g.number)] for g in self.groups if g.direction is direction]
 
     def _left(self, direction: Direction) -> int:
-        """Frames that got out of the port, which may also have sent ARP of its own."""
+        """Frames that got out of the port. It also counts ARP, and on mlx5 the kernel's frames."""
         frames = port_change(self.message, "opackets", direction.tx_port)
+        if self.planned:
+            frames = min(frames, self.planned[direction.name])
         return min(frames, sum(g["sent"] for g in self._of(direction))) if self.tagged else frames
 
     @cached_property
@@ -154,10 +163,14 @@ class Report:
             directions=tuple(map(self._arrivals, self.directions, self._refused)),
             sending_s=sending_s(plan, self.message),
             refused=sum(self._refused),
-            missed=port_change(self.message, "ierrors"),
+            missed=counter_change(self.message, "missed"),
+            corrupt=corrupt_frames(self.message),
             late=late,
             duplicate=sum(group["duplicate"] for group in groups),
-            reordered=sum(group["reordered"] for group in groups),
+            # A timed stream has one sequence for all its flows, whose order a DUT need not keep.
+            reordered=sum(
+                g["reordered"] for d in self.directions if not d.fields for g in self._of(d)
+            ),
             stray=max(0, port_change(self.message, "ipackets") - ours) if self.tagged else 0,
             misdelivered=sum(
                 group["received"][d.tx_port] for d in self.directions for group in self._of(d)

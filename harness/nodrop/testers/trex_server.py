@@ -4,6 +4,7 @@ import re
 
 import yaml
 
+from nodrop.config.sizes import ETHERNET_BYTES
 from nodrop.errors import CannotRun
 from nodrop.hosts.eal import device_name, device_string
 from nodrop.hosts.leash import Message
@@ -14,6 +15,8 @@ _SERVICE_THREADS = 2
 _NIC_MEMORY_MB = 4096
 _MEMORY_PER_BUFFER_FACTOR_MB = 256
 _VIRTUAL_MEMORY_MB = 512
+# This leaves room for what a DUT may add to a full frame.
+_LEAST_MTU = 1800
 _IN_FOLDER = 'cd "$1" && shift && LD_LIBRARY_PATH=$PWD exec ./_t-rex-64 "$@"'
 
 
@@ -61,6 +64,8 @@ def _ports_config(placement: Placement) -> Message:
             raise CannotRun(f"TRex needs the same {key} on both of its ports")
         if west:
             config[theirs] = [west] if key == "devargs" else west
+    # TRex would ask for the most that the driver claims, which a ConnectX then refuses.
+    config.setdefault("port_mtu", max(_LEAST_MTU, placement.frame_bytes - ETHERNET_BYTES))
     return config
 
 
@@ -98,9 +103,8 @@ def server_arguments(placement: Placement, *, stateful: bool) -> list[str]:
         nic = placement.machine.find_nic(placement.ports[0].address)
         if nic and nic.device and nic.device.driver == "mlx5_core":
             arguments += ["--mlx5-so"]
-    if is_low_end(placement):
-        # On a shared core, a thread may be held up for longer than the watchdog allows.
-        arguments += ["--no-watchdog"]
+    # A shared core, or a NIC whose link is down, holds a thread up for longer than it allows.
+    arguments += ["--no-watchdog"]
     if any(port.shares_ring for port in placement.ports):
         # Waiting for room in the DUT's ring would pass its loss off as the tester's limit.
         arguments += ["--queue-drop"]

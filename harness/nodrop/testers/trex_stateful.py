@@ -6,7 +6,7 @@ from nodrop.errors import CannotRun
 from nodrop.hosts.leash import Message
 from nodrop.testers.base import Arrivals, Counts, TrialPlan
 from nodrop.testers.trex_connection import TrexConnection
-from nodrop.testers.trex_counts import counter_change, port_change, sending_s
+from nodrop.testers.trex_counts import corrupt_frames, counter_change, port_change, sending_s
 from nodrop_results.run import layer1_bps
 
 # What TCP's header, with its timestamps, has more than UDP's.
@@ -23,7 +23,8 @@ def read_report(report: Message, plan: TrialPlan) -> Counts:
         (Arrivals("west-east", after["opened"], passed),),
         sending_s(plan, report),
         # Each of these cost one transaction at most.
-        missed=port_change(report, "ierrors") + port_change(report, "oerrors") + after["no_room"],
+        missed=counter_change(report, "missed") + port_change(report, "oerrors") + after["no_room"],
+        corrupt=corrupt_frames(report),
         pause_frames=counter_change(report, "pause_frames"),
         drain_s=report["drain_s"],
     )

@@ -38,6 +38,8 @@ class Streams:
     groups: list[Group]
     duration_s: float | None = None
     """For streams that do not end by themselves."""
+    frames: dict[str, int] | None = None
+    """For those that do: how many each direction has."""
 
 
 def first_group(port_number: int, slot: int) -> int:
@@ -103,7 +105,9 @@ class StreamMaker:
             if streams:
                 rate = {"type": "raw", "value": 1}
                 senders.append({"side": direction.tx_port, "streams": streams, "rate": rate})
-        return Streams(senders, groups)
+        names = [direction.name for direction in self.traffic.directions]
+        frames = zip(*(shares(step.frames, len(names)) for step in plan.steps), strict=True)
+        return Streams(senders, groups, frames=dict(zip(names, map(sum, frames), strict=True)))
 
     def _streams(
         self, plan: TrialPlan, index: int, slot: int, groups: dict[object, Group]

@@ -36,7 +36,8 @@ def test_a_reset_comes_before_every_trial(forwards, profile, monkeypatch):
         Forwarder, "clear_sessions", lambda dut: (held.append(dut.count_sessions()), clear(dut))
     )
     result, _ = forwards("forwarder", profile=profile(), state="reset")
-    assert held == [0, *(min(448, trial.sent) for trial in result.trials[:-1])]
+    # Eight frames go ahead of the probe.
+    assert held == [8, *(min(448, trial.sent) for trial in result.trials[:-1])]
     assert result.sessions.ramp_ups == 0
 
 

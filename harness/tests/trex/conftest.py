@@ -58,6 +58,7 @@ class StandIn:
         (folder / "automation").mkdir(parents=True)
         (folder / "automation" / "trex_control_plane").symlink_to(package)
         self.argv = [str(python), str(HERE / "stand_in.py"), str(folder)]
+        self.log = folder / "requests.jsonl"
         self.set()
 
     def set(self, **faults):
@@ -76,7 +77,7 @@ class StandIn:
         self.process.wait()
 
     def requests(self, method):
-        lines = (self.folder / "requests.jsonl").read_text().split("\n")[:-1]
+        lines = self.log.read_text().split("\n")[:-1]
         return [r["params"] for r in map(json.loads, lines) if r["method"] == method]
 
 

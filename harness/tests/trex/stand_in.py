@@ -41,6 +41,12 @@ class Faults:
     refused: int = 0
     lost: int = 0
     missed: int = 0
+    corrupt: int = 0
+    discarded: int = 0
+    """By a ConnectX whose bus is congested."""
+    foreign: int = 0
+    """Sent by the kernel, which shares a ConnectX."""
+    reordered: int = 0
     late: int = 0
     stray: int = 0
     duplicate: int = 0
@@ -54,6 +60,11 @@ class Faults:
     api: str = "5.1"
     owner: str = ""
     link_up: bool = True
+    down_s: tuple = (0, 0)
+    """When the links are down, from the start of the traffic. An X710 then counts nothing."""
+    unmarked: bool = False
+    """The DUT changes the IP ID."""
+    times_vlans: bool = True
     captured: tuple = ()
 
 
@@ -85,11 +96,13 @@ class Flow:
         return now < self.stopped and self.made(now) < self.count
 
     def sent(self, now):
-        return max(0, self.made(now) - self.own.refused)
+        down, up = (self.made(min(now, self.start + moment)) for moment in self.faults.down_s)
+        return max(0, self.made(now) - self.own.refused - (up - down))
 
     def received(self, now):
         own = self.own
-        gone = own.lost + own.missed + (0 if self.is_past else own.late)
+        gone = own.lost + own.missed + own.corrupt + own.discarded
+        gone += 0 if self.is_past else own.late
         passed = math.floor(self.sent(now - self.faults.delay_s) * self.passed_share)
         return max(0, passed - gone) + self.duplicates
 
@@ -108,9 +121,9 @@ class Server:
                 self.latency = latency.get("0")
         self.owners = [read_faults().owner] * 2
         self.promiscuous = [True, True]
-        self.streams = [{}, {}]
+        self.streams, self.max_stream_id = [{}, {}], 0
         self.flows, self.started = [], {}
-        self.captured = []
+        self.captured, self.capture_filter = [], None
 
     def handle(self, request):
         if isinstance(request, list):
@@ -162,18 +175,27 @@ class Server:
     def get_port_status(self, port_id, **_):
         status = copy.deepcopy(self.recorded["get_port_status"])
         states = {name: self.state(port_id, name) for name in {"_", *self.streams[port_id]}}
-        status["attr"]["link"]["up"] = self.read_faults().link_up
+        is_down = any(
+            flow.faults.down_s[0] <= self.clock() - flow.start < flow.faults.down_s[1]
+            for flow in self.flows[-1:]
+        )
+        status["attr"]["link"]["up"] = self.read_faults().link_up and not is_down
         status["attr"]["promiscuous"]["enabled"] = self.promiscuous[port_id]
+        status["max_stream_id"] = self.max_stream_id
         state = max(states.values())  # IDLE, STREAMS, TX
         return status | {"owner": self.owners[port_id], "state": state, "state_profile": states}
 
     def get_all_streams(self, **_):
         return {"profiles": {}}
 
-    def add_stream(self, port_id, profile_id, stream, **_):
+    def add_stream(self, port_id, profile_id, stream, stream_id, **_):
+        self.max_stream_id = max(self.max_stream_id, stream_id)
         stats = stream["flow_stats"]
         if stats.get("rule_type") == "latency" and stats["stream_id"] in self.group_kinds():
             raise Refused("Can't have two streams with same pg_id, or same stream on two ports")
+        is_tagged = base64.b64decode(stream["packet"]["binary"])[12] in (0x81, 0x88)
+        if stats["enabled"] and is_tagged and not self.read_faults().times_vlans:
+            raise Refused("Failed parsing given packet for flow stat.  NIC does not support Q in Q")
         self.streams[port_id].setdefault(profile_id, []).append(stream)
 
     def remove_all_streams(self, port_id, profile_id, **_):
@@ -231,28 +253,34 @@ class Server:
         back = [flow for flow in self.flows if flow.rx_port == port_id]
         strays = sum(flow.own.stray for flow in back)
         return self.recorded["get_port_stats"] | {
-            "opackets": sum(flow.sent(now) for flow in out),
+            "opackets": sum(flow.sent(now) + flow.own.foreign for flow in out),
             "obytes": sum(flow.sent(now) * flow.size for flow in out),
             "ipackets": sum(flow.received(now) for flow in back) + strays,
             "ibytes": sum(f.received(now) * (f.size - f.faults.cut_bytes) for f in back)
             + 64 * strays,
-            "ierrors": sum(flow.own.missed for flow in back),
+            "ierrors": sum(flow.own.missed + flow.own.corrupt for flow in back),
         }
 
     def get_global_stats(self, **_):
         now = self.clock()
-        dropped = sum(flow.made(now) - flow.sent(now) for flow in self.flows)
+        dropped = sum(min(flow.made(now), flow.own.refused) for flow in self.flows)
         return self.recorded["get_global_stats"] | {"m_total_queue_drop": dropped}
 
     def get_port_xstats_names(self, **_):
         names = self.recorded["get_port_xstats_names"]["xstats_names"]
         is_nic = self.read_faults().pause_frames is not None
-        return {"xstats_names": names + ["rx_xoff_packets"] * is_nic}
+        return {"xstats_names": names + ["rx_xoff_packets", "rx_phy_discard_packets"] * is_nic}
 
     def get_port_xstats_values(self, port_id, **_):
-        values = self.recorded["get_port_xstats_values"]["xstats_values"]
-        pauses = sum(flow.own.pause_frames or 0 for flow in self.flows if flow.port == port_id)
-        return {"xstats_values": values + [pauses] * (self.read_faults().pause_frames is not None)}
+        back = [flow.own for flow in self.flows if flow.rx_port == port_id]
+        counts = {
+            "rx_missed_errors": sum(own.missed for own in back),
+            "rx_errors": sum(own.corrupt for own in back),
+            "rx_xoff_packets": sum(own.pause_frames or 0 for own in back),
+            "rx_phy_discard_packets": sum(own.discarded for own in back),
+        }
+        names = self.get_port_xstats_names()["xstats_names"]
+        return {"xstats_values": [counts.get(name, 0) for name in names]}
 
     def group_kinds(self):
         return {
@@ -275,7 +303,7 @@ class Server:
             group |= {key: {"0": 0.0, "1": 0.0} for key in ("tps", "tbs", "rps", "rbs")}
             groups[str(number)] = group
             for flow in (flow for flow in self.flows if flow.group == number):
-                made, received = flow.made(now), flow.received(now)
+                made, received = flow.made(now), 0 if flow.faults.unmarked else flow.received(now)
                 group["tp"][str(flow.port)] += made
                 group["tb"][str(flow.port)] += made * flow.size
                 group["rp"][str(flow.rx_port)] += received
@@ -286,13 +314,14 @@ class Server:
                         del timed["lat"]["hdrh"]
                     elif flow.faults.hdrh != "recorded":
                         timed["lat"]["hdrh"] = flow.faults.hdrh
-                    if flow.duplicates:
-                        timed["er"] = {"dup": flow.duplicates}
+                    if flow.duplicates or flow.faults.reordered:
+                        timed["er"] = {"dup": flow.duplicates, "ooo": flow.faults.reordered}
         versions = {number: int(number) for number in groups}
         return {"flow_stats": groups or None, "latency": latency, "ver_id": versions or None}
 
-    def capture(self, command, **_):
+    def capture(self, command, **params):
         if command == "start":
+            self.capture_filter = params["filter"]
             self.captured = list(self.read_faults().captured)
         frames = []
         if command == "fetch":
@@ -301,7 +330,10 @@ class Server:
         reply = {"capture_id": 1, "start_ts": 0, "pkt_count": 0, "pending": 0, "pkts": packets}
         return [] if command == "status" else reply
 
-    def push_pkts(self, **_):
+    def push_pkts(self, port_id, pkts, **_):
+        far_port = port_id if self.read_faults().crossed else 1 - port_id
+        if self.capture_filter == "":
+            self.captured += [(far_port, packet["binary"]) for packet in pkts]
         return {"ts": self.clock()}
 
 

@@ -114,13 +114,13 @@ def test_a_link_that_comes_up_late_is_waited_for(running, monkeypatch):
     seen, links = [], TrexTester.links
 
     def up_at_the_third_look(tester):
-        running.set(link_up=len(seen) == 2)
+        running.set(link_up=len(seen) >= 2)
         seen.append(links(tester))
         return seen[-1]
 
     monkeypatch.setattr(TrexTester, "links", up_at_the_third_look)
     (result,) = measure(running, loopback(running, attach=True, rpc_port=running.port)).results
-    assert [west.up for west, _ in seen] == [False, False, True]
+    assert [west.up for west, _ in seen[:3]] == [False, False, True]
     assert (result.fault, result.trials[-1].lost) == (None, 0)
 
 

@@ -1,5 +1,6 @@
 """trex_cfg.yaml and the server's arguments, from the topology."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -32,6 +33,13 @@ def test_a_nic_on_the_second_numa_node(placement):
     assert "--mbuf-factor 32 --mlx5-so" in arguments
     assert "--hdrh" in arguments
     assert "--queue-drop" not in arguments
+
+
+@pytest.mark.parametrize(("frame_bytes", "mtu"), [(60, 1800), (9014, 9000)])
+def test_a_nic_is_always_given_an_mtu_and_no_watchdog(placement, frame_bytes, mtu):
+    place = replace(placement("/s", "pci", range(8), None, machine()), frame_bytes=frame_bytes)
+    assert server_config(place)["port_mtu"] == mtu
+    assert "--no-watchdog" in server_arguments(place, stateful=False)
 
 
 def test_one_core_on_memif(placement):

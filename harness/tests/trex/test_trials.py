@@ -65,6 +65,21 @@ def test_frames_that_the_tester_missed_are_placed_there(either):
     assert (trial.lost, trial.ledger.missed_by_tester, trial.ledger.unexplained) == (50, 50, 0)
 
 
+def test_corrupt_frames_are_not_the_testers_misses(either):
+    ledger = either.trial(missed=25, corrupt=4).ledger
+    assert (ledger.missed_by_tester, ledger.corrupt, ledger.unexplained) == (50, 8, 0)
+
+
+def test_what_a_congested_connectx_discards_is_the_testers_loss(nic):
+    ledger = nic.trial(discarded=25).ledger
+    assert (ledger.missed_by_tester, ledger.corrupt, ledger.unexplained) == (50, 0, 0)
+
+
+def test_the_kernels_frames_on_a_connectx_are_not_lost_ones(nic):
+    trial = nic.trial(1000, 0.1, foreign=2)
+    assert (trial.sent, trial.lost, trial.unsent) == (100, 0, 0)
+
+
 def test_a_full_ring_is_the_duts_loss_only_where_it_is_the_duts_ring(virtual, nic):
     trial = virtual.trial(refused=100)
     assert (trial.sent, trial.lost, trial.ledger.refused) == (5000, 200, 200)
@@ -178,7 +193,29 @@ def test_no_timed_frame_returns(virtual):
 def test_a_server_without_histograms_is_named(virtual):
     trial = virtual.trial(plan={"latency": True}, hdrh=None)
     assert trial.latency[0].mean_us is None
-    assert "--hdrh" in virtual.tester.warnings[-1]
+    assert "--hdrh" in trial.latency[0].reason
+
+
+def test_timed_frames_that_return_unrecognised_are_named(nic):
+    trial = nic.trial(plan={"latency": True}, unmarked=True)
+    assert (trial.lost, trial.latency[0].count) == (0, 0)
+    assert "recognised no timed frame" in trial.latency[0].reason
+
+
+def test_a_nic_that_cannot_time_tagged_frames_still_counts_them(nic, traffic):
+    nic.tester.load(traffic(Profile(name="qinq", vlan=5, outer_vlan=7), 128))
+    for _ in range(3):  # the refused slot is used again
+        trial = nic.trial(plan={"latency": True}, times_vlans=False)
+        assert (trial.sent, trial.lost) == (5000, 0)
+        assert "--software" in trial.latency[0].reason
+    nic.tester.load(traffic())
+
+
+def test_order_counts_only_where_there_is_one_flow(virtual, traffic):
+    for flows, reordered in ((1, 14), (253, 0)):
+        virtual.tester.load(traffic(Profile(name="x", flows=flows)))
+        assert virtual.trial(plan={"latency": True}, reordered=7).reordered == reordered
+    virtual.tester.load(traffic())
 
 
 def test_a_burst_is_sent_whole_however_long_it_takes(virtual):
@@ -222,3 +259,20 @@ def test_neighbours_are_answered_between_trials(virtual):
     ]
     assert pushed == [(0, question, False), (1, answer, False)]
     assert not virtual.stand_in.requests("service")[-1]["enabled"]
+
+
+def test_a_router_is_reminded_before_a_long_trial_and_during_it(new_rig):
+    rig = new_rig("pci")
+    rig.tester.reminders = lambda: [(1, b"it is at" * 9)]
+    trial = rig.trial(1000, 6)
+    assert (trial.sent, trial.lost) == (6000, 0)
+    methods = [json.loads(line)["method"] for line in rig.stand_in.log.read_text().splitlines()]
+    order = [method for method in methods if method in ("push_pkts", "start_traffic")]
+    assert order == ["push_pkts", "start_traffic", "start_traffic", "push_pkts"]
+
+
+def test_a_link_that_drops_within_a_trial_is_noticed(nic):
+    before = nic.tester.links()
+    nic.trial(1000, 2, down_s=(0.1, 1.9))
+    for was, now in zip(before, nic.tester.links(), strict=True):
+        assert (now.up, now.drops) == (True, was.drops + 1)

@@ -1,0 +1,147 @@
+"""Finds flows that never return. A search would take their loss for the DUT's limit."""
+
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodrop.errors import LabFault
+from nodrop.procedures.probe import PROBE_PPS
+from nodrop.procedures.session import Session
+from nodrop.testbed.returns import Returns
+from nodrop.testers.base import Positions
+from nodrop.testers.frames import count_flows
+
+_FIRST_PPS = 20e3
+_GROWTH = 4
+_ROUND_S = 0.2
+# The built-in tester takes no more in one trace.
+_MAX_FRAMES = 2**20
+_MAX_SCATTERED_FRAMES = 10_000
+# The first round is spread over all flows, so that a large gap is found at once.
+_FIRST_FRAMES = 1024
+_OVERLOAD_LOSS = 0.1
+_MAX_RESENT = 128
+_MAX_SUSPECTS = 8
+# Where half of the other frames return, a live flow loses all of these once in 10^9 times.
+_COPIES = 30
+_MAX_SILENT_ROUNDS = 3
+_MAX_FLOWS = 2**25
+
+
+class _CannotTraceError(Exception):
+    pass
+
+
+def check_flows(session: Session, max_pps: float) -> None:
+    """Without a search the loss is plain to see, so there a dead flow is only a warning."""
+    bed, settings = session.bed, session.settings
+    budget_s = 0.5 if settings.load else 2 if settings.quick else 10
+    for index, direction in enumerate(bed.traffic.directions):
+        # Whether these return depends on sessions, which the ramp-up counts.
+        if direction.name == "east-west" and (bed.case.profile.outside_ip or bed.duts[0].state):
+            continue
+        sweep = _Sweep(Returns(bed, index), len(bed.traffic.pattern), max_pps, session.drain_s)
+        try:
+            problem = sweep.run(time.monotonic() + budget_s)
+        except _CannotTraceError:
+            return
+        if problem and not settings.load:
+            raise LabFault(problem)
+        if problem:
+            bed.warnings.append(f"{problem[0].upper()}{problem[1:]}.")
+        elif (alive := int(sweep.alive.sum())) < sweep.flows and not settings.load:
+            bed.warnings.append(
+                f"Before the search, only {alive:,} of {sweep.flows:,} flows were seen to "
+                f"return {direction.name}. If another never does, its loss counts as the DUT's."
+            )
+
+
+class _Sweep:
+    """Sends each flow of one direction, as fast as they return, and again if it does not."""
+
+    def __init__(self, returns: Returns, sizes: int, max_pps: float, drain_s: float) -> None:
+        self._returns = returns
+        self._sizes = sizes
+        self._max_pps = max_pps
+        self._gentle_pps = min(PROBE_PPS, max_pps)
+        self._load_pps = min(_FIRST_PPS, max_pps)
+        self._drain_s = drain_s
+        self._shuffler = np.random.default_rng(1)
+        self._sending_s = 0.0
+        self.flows = max(count_flows(returns.direction), sizes)
+        self.alive = np.zeros(min(self.flows, _MAX_FLOWS), np.bool_)
+        """By position."""
+
+    def run(self, deadline: float) -> str | None:
+        count = len(self.alive)
+        spread = np.linspace(0, count - 1, min(count, _FIRST_FRAMES)).round().astype(np.int64)
+        positions = np.union1d(spread, np.arange(self._sizes))
+        silent_rounds = 0
+        while len(positions):
+            missing = self._send_fast(positions)[:_MAX_RESENT]
+            if len(missing):
+                missing = missing[~self._send(missing, self._gentle_pps)]
+            if not self.alive.any():
+                silent_rounds += 1
+                if self._returns.has_icmp_errors:
+                    name, details = self._returns.direction.name, self._returns.details
+                    return f"no frame returned {name}: {details}"
+            elif len(missing) and len(dead := self._dead(missing[:_MAX_SUSPECTS])):
+                return self._describe(dead, more=len(missing) > len(dead) == _MAX_SUSPECTS)
+            if time.monotonic() > deadline or silent_rounds == _MAX_SILENT_ROUNDS:
+                return None
+            positions = self._next_round()
+        return None
+
+    def _next_round(self) -> Positions:
+        frames = min(max(round(self._load_pps * _ROUND_S), _MAX_SUSPECTS), _MAX_FRAMES)
+        first = int(self.alive.argmin())
+        positions = first + np.flatnonzero(~self.alive[first : first + 4 * _MAX_FRAMES])[:frames]
+        gaps = np.flatnonzero(np.diff(positions) > 1)
+        is_scattered = len(gaps) > _MAX_SCATTERED_FRAMES
+        return positions[: gaps[_MAX_SCATTERED_FRAMES]] if is_scattered else positions
+
+    def _send(self, positions: Positions, load_pps: float) -> NDArray[np.bool_]:
+        traced = self._returns.trace(positions, load_pps, self._drain_s)
+        if not traced:
+            raise _CannotTraceError
+        self.alive[positions[traced.returned]] = True
+        self._sending_s = traced.sending_s
+        return traced.returned
+
+    def _send_fast(self, positions: Positions) -> Positions:
+        """Returns those that went missing, and sets the next round's load."""
+        returned = self._send(positions, self._load_pps)
+        offered_pps = len(positions) / max(self._sending_s, len(positions) / self._load_pps)
+        share = float(returned.mean())
+        load_pps = offered_pps * (_GROWTH if share > 1 - _OVERLOAD_LOSS else share)
+        self._load_pps = min(max(load_pps, self._gentle_pps), self._max_pps)
+        return positions[~returned]
+
+    def _dead(self, suspects: Positions) -> Positions:
+        """Shuffled in among frames of a live flow, they meet the same stalls and the same loss."""
+        live = int(self.alive.argmax())
+        mixed = self._shuffler.permutation(np.repeat([*suspects, live, live], _COPIES))
+        returned = self._send(mixed, self._gentle_pps)
+        if returned[mixed == live].mean() < 0.5:
+            self._gentle_pps /= 2
+            return suspects[:0]
+        return suspects[~self.alive[suspects]]
+
+    def _describe(self, dead: Positions, more: bool) -> str:
+        returns = self._returns
+        name = returns.direction.name
+        instead = f"; what came back was {returns.others}" if returns.others else ""
+        places = {int(position) % self._sizes for position in np.flatnonzero(self.alive)[: 2**16]}
+        largest = max(map(returns.size, places))
+        if (size := min(returns.size(int(position)) for position in dead)) > largest:
+            return (
+                f"no frame of {size} B returned {name}, though those of {largest} B did{instead}: "
+                "check the MTU of each port"
+            )
+        flows = ", ".join(dict.fromkeys(returns.flow(int(position)) for position in dead))
+        return (
+            f"some flows never return {name}, though others do: {flows}{' and more' * more}"
+            f"{instead}. Check the DUT's routes, neighbours and filters"
+        )
