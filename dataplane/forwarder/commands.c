@@ -3,6 +3,7 @@
 #include "common/clock.h"
 
 #define MAX_OUTAGE_S 86400
+#define MAX_BURN_CYCLES 1000000
 
 static bool start_forwarding(struct program *program, json_t *request, struct error *error)
 {
@@ -13,6 +14,10 @@ static bool start_forwarding(struct program *program, json_t *request, struct er
     forwarder->mode = mode_find(request, error);
     if (forwarder->mode == NULL)
         return false;
+    json_int_t burn_cycles = json_integer_value(json_object_get(request, "burn_cycles"));
+    if (burn_cycles < 0 || burn_cycles > MAX_BURN_CYCLES)
+        return fail(error, "a frame can burn up to %d cycles", MAX_BURN_CYCLES);
+    forwarder->burn_cycles = burn_cycles;
     if (reference != NULL && program->worker_count > 1)
         return fail(error, "the reference has one queue, and so one worker");
     if (reference != NULL &&

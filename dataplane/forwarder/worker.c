@@ -62,6 +62,13 @@ void worker_dispatch(struct worker *worker, struct rte_mbuf **frames, uint8_t *v
     carry_out(worker, verdicts[0], frames, count);
 }
 
+static void burn(uint64_t cycles)
+{
+    uint64_t until = rte_rdtsc() + cycles;
+    while (rte_rdtsc() < until)
+        continue;
+}
+
 unsigned worker_receive(struct worker *worker, unsigned port, struct rte_mbuf **frames,
                         uint8_t *verdicts)
 {
@@ -73,6 +80,8 @@ unsigned worker_receive(struct worker *worker, unsigned port, struct rte_mbuf **
     if (count > 0) {
         counter_add(&worker->received[port], count);
         forwarder->mode->forward(forwarder->tables, port, frames, count, verdicts);
+        if (unlikely(forwarder->burn_cycles > 0))
+            burn(forwarder->burn_cycles * count);
     }
     return count;
 }

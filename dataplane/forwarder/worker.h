@@ -8,6 +8,7 @@ struct forwarder {
     struct ports ports;
     const struct mode *mode;
     void *tables;
+    uint64_t burn_cycles; /* wasted on each frame, to make a build that is slower by that much */
     atomic_bool stopping;
     counter readings; /* of the workers' counters */
 };

@@ -1,7 +1,7 @@
 """What each mode of nodrop-fwd needs to forward a profile."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -31,6 +31,8 @@ class ForwarderOptions(Options):
     routes: RouteCount | None = None
     acl: Annotated[Count, Field(ge=1, le=9999)] | None = None
     """Rules that do not match, before the one that permits."""
+    burn: Annotated[Count, Field(ge=0, le=1_000_000)] | None = None
+    """Cycles of the time stamp counter to waste on each frame."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def plan_mode(options: ForwarderOptions, profile: Profile) -> ModePlan:
             raise InputError(f"the forwarder's mode {name} has no {key}")
     if (needed := _end_of(profile)) and name != needed and name not in ("l2xc", "l2bd"):
         raise InputError(f"profile {profile.name!r} is for the mode {needed}, not {name}")
-    return _PLANS[name](name, options, profile)
+    plan = _PLANS[name](name, options, profile)
+    return replace(plan, settings=plan.settings | {"burn_cycles": options.burn or 0})
 
 
 def _end_of(profile: Profile) -> str | None:
