@@ -1,5 +1,6 @@
-# Runs the smoke suite, then measures a pull request against its base, on one runner.
-# Copy it to .github/workflows/. For a lab, use a self-hosted runner and add --topology.
+# Gates a pull request against its base, on one runner. Copy it to .github/workflows/ of your data
+# plane, and change the build and the two DUTs: these are for a DPDK tree. Set the repository
+# variable NODROP_REPOSITORY. For a lab, use a self-hosted runner and add --topology.
 name: Performance
 on: pull_request
 
@@ -7,9 +8,9 @@ permissions:
   contents: read
 
 jobs:
-  compare:
+  gate:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -20,29 +21,31 @@ jobs:
           ref: ${{ github.event.pull_request.base.sha }}
           path: base
           persist-credentials: false
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ vars.NODROP_REPOSITORY }}
+          path: nodrop
+          persist-credentials: false
 
-      - name: Set up
+      - name: Build
         run: |
-          make -C base setup
-          make -C patch setup
-
-      - name: Smoke
-        run: patch/.venv/bin/nodrop suite smoke --out runs/smoke
-
-      - name: Measure
-        # In turns, so that a drift of the runner favours neither side.
-        run: |
-          for side in base patch patch base base patch patch base base patch; do
-            "$side/.venv/bin/nodrop" suite trending --include 64bAND1c --quick --out "runs/$side"
+          make -C nodrop setup
+          sudo apt-get install -y python3-pyelftools
+          for side in base patch; do
+            meson setup "$side/build" "$side" -Denable_drivers=net/memif
+            ninja -C "$side/build" app/dpdk-testpmd
           done
 
-      - name: Compare
+      - name: Gate
+        # Any status but 0 fails the job, so an undecided gate (4) does not merge either.
         run: |
-          status=0
-          patch/.venv/bin/nodrop compare runs/base runs/patch --tolerance 5% \
-            -o runs/comparison.md || status=$?
-          cat runs/comparison.md >> "$GITHUB_STEP_SUMMARY"
-          exit "$status"
+          nodrop/.venv/bin/nodrop gate --tolerance 3% --time-limit 5min --out runs -o gate.md \
+            --baseline "testpmd:name=base,program=$PWD/base/build/app/dpdk-testpmd" \
+            --candidate "testpmd:name=patch,program=$PWD/patch/build/app/dpdk-testpmd"
+
+      - name: Summary
+        if: always() && hashFiles('gate.md') != ''
+        run: cat gate.md >> "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/upload-artifact@v4
         if: always()

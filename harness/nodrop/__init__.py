@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nodrop.errors import CannotRun, InputError, LabFault
 
 if TYPE_CHECKING:
-    from nodrop.api import estimate_s, measure, reserve, resume
+    from nodrop.api import estimate_s, gate, measure, reserve, resume
     from nodrop.progress import Progress
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "LabFault",
     "Progress",
     "estimate_s",
+    "gate",
     "measure",
     "reserve",
     "resume",

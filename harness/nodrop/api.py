@@ -10,6 +10,7 @@ from nodrop.config.topology import load_topology
 from nodrop.errors import InputError, NotRestored
 from nodrop.procedures.batch import Batch, plan_batch
 from nodrop.procedures.estimate import estimate_s as estimate_batch_s
+from nodrop.procedures.gate import Gate, plan_gate, run_gate
 from nodrop.procedures.runner import resume_run, run_batch
 from nodrop.progress import Progress
 from nodrop.testbed import lab
@@ -44,6 +45,24 @@ def measure(
     return run
 
 
+def gate(
+    baseline: str,
+    candidate: str,
+    *,
+    out: str | Path = _OUT,
+    progress: Progress | None = None,
+    **flags: object,
+) -> Gate:
+    """Measure two DUTs in turns until it is sure whether the candidate is worse, or time is up.
+
+    `flags` are those of `nodrop gate`. A fault of the lab is raised; the candidate's crash is not.
+    """
+    progress = progress or Progress()
+    plan = plan_gate(flags | {"baseline": baseline, "candidate": candidate})
+    with lab.reserve(plan.batch.topology, plan.batch.settings.wait_s, progress) as held:
+        return run_gate(held, plan, Path(out).expanduser(), progress)
+
+
 def estimate_s(test: str, **flags: object) -> float:
     """About how long `measure` would take. Checks the flags, and connects to nothing."""
     return estimate_batch_s(_plan(test, flags))
@@ -72,6 +91,14 @@ class Reservation:
         if batch.topology != self._lab.as_given:
             raise InputError(f"the topology {self.topology} has changed since it was reserved")
         return run_batch(self._lab, batch, Path(out).expanduser(), self._progress)
+
+    def gate(
+        self, baseline: str, candidate: str, *, out: str | Path = _OUT, **flags: object
+    ) -> Gate:
+        """As `nodrop.gate`, on this test bed."""
+        sides = {"baseline": baseline, "candidate": candidate}
+        plan = plan_gate(flags | sides | {"topology": self.topology})
+        return run_gate(self._lab, plan, Path(out).expanduser(), self._progress)
 
 
 @contextmanager

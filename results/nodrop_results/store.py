@@ -9,7 +9,7 @@ import os
 import secrets
 from datetime import UTC, datetime
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -113,6 +113,13 @@ class RunWriter:
         line = _JournalLine(result=result_index, trial=trial)
         self._write(self.folder / JOURNAL, "a", line.model_dump_json(exclude_defaults=True))
         self.run.results[result_index].trials.append(trial)
+
+    def forget_trials(self, first_index: int) -> None:
+        """For results that have been taken out of the run, from that index on."""
+        journal = self.folder / JOURNAL
+        lines = _whole_lines(journal).splitlines(keepends=True)
+        kept = takewhile(lambda line: json.loads(line)["result"] < first_index, lines)
+        os.truncate(journal, sum(map(len, kept)))
 
     def _write(self, path: Path, mode: str, text: str) -> None:
         with path.open(mode, encoding="utf-8") as file:

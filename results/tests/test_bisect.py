@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-MANUAL = Path(__file__).parents[2] / "docs" / "reports.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "gate.md"
 SET_UP = """
 topology=simulated
 baseline=simulated:capacity=10Mpps,name=good

@@ -11,6 +11,7 @@ from nodrop.cli import (
     compare,
     doctor,
     export,
+    gate,
     listing,
     measure,
     report,
@@ -31,7 +32,20 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-for module in (measure, report, compare, trend, export, suite, doctor, selftest, listing, topology):
+_MODULES = (
+    measure,
+    gate,
+    report,
+    compare,
+    trend,
+    export,
+    suite,
+    doctor,
+    selftest,
+    listing,
+    topology,
+)
+for module in _MODULES:
     app.add_typer(module.commands)
 
 

@@ -62,7 +62,7 @@ def compare(
     return Status.CHECK_FAILED if comparison.fails(strict) else Status.DONE
 
 
-def print_comparison(comparison: "Comparison") -> None:
+def print_comparison(comparison: "Comparison", interval: str = "95% interval") -> None:
     from nodrop.cli.printing import print_table, print_wrapped
     from nodrop_results.collect import gather
     from nodrop_results.report.comparison import count_verdicts
@@ -80,7 +80,7 @@ def print_comparison(comparison: "Comparison") -> None:
             )
             for row in rows
         )
-        print_table(("", ">baseline", ">candidate", ">change", ">95% interval", "verdict"), cells)
+        print_table(("", ">baseline", ">candidate", ">change", f">{interval}", "verdict"), cells)
         for name in ("baseline", "candidate"):
             sides = (getattr(row, name) for row in rows)
             if (worst := max(sides, key=lambda side: side.failed_starts)).failed_starts:

@@ -8,4 +8,5 @@ class Status(IntEnum):
     CHECK_FAILED = 1
     BAD_INPUT = 2
     LAB_FAULT = 3
+    UNDECIDED = 4
     INTERRUPTED = 130

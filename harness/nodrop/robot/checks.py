@@ -10,7 +10,7 @@ from nodrop.procedures.limits import missed
 from nodrop.procedures.loads import SHORTFALL_TOLERANCE
 from nodrop.testbed.latency import PERCENTILES
 from nodrop_results import Result, Run, Summary, compare, summarise
-from nodrop_results.comparison import comparable_test
+from nodrop_results.comparison import Row, comparable_test
 from nodrop_results.conditions import link_limits
 from nodrop_results.facts import test_bed_title
 from nodrop_results.metrics import BLIND_LIMITS, LIMIT_NAMES, Sample, rate_metric, rate_sample
@@ -174,15 +174,17 @@ def no_regression(
             text = f"the baseline has no {test} on {bed} with the same profile and settings"
             yield Finding("inconclusive", text)
             continue
-        for row in compare(matching, [run], tolerance, metrics).rows:
-            old, new = (side.format(row.metric) for side in (row.baseline, row.candidate))
-            change = f"{old} to {new} ({row.judgement.change_text})" if old and new else ""
-            parts = (f"{row.metric.title} of {row.test.name}", row.verdict, change)
-            text = ": ".join(filter(None, (*parts, row.judgement.note)))
-            if row.verdict == "worse":
-                yield Finding("failed", text)
-            else:
-                yield Finding("inconclusive" if row.fails(strict=True) else "passed", text)
+        yield from map(finding_of, compare(matching, [run], tolerance, metrics).rows)
+
+
+def finding_of(row: Row) -> Finding:
+    old, new = (side.format(row.metric) for side in (row.baseline, row.candidate))
+    change = f"{old} to {new} ({row.judgement.change_text})" if old and new else ""
+    what = " of ".join(filter(None, (row.metric.title, row.test.name)))
+    text = ": ".join(filter(None, (what, row.verdict, change, row.judgement.note)))
+    if row.verdict == "worse":
+        return Finding("failed", text)
+    return Finding("inconclusive" if row.undecided else "passed", text)
 
 
 def _matching(baseline: Sequence[Run], run: Run) -> list[Run]:

@@ -17,6 +17,13 @@ from nodrop.robot.scope import Scopes
 from nodrop_results import Run, load_runs
 
 
+def _own_flags(flags: dict[str, object]) -> dict[str, object]:
+    flags = {name.lower().replace("-", "_"): value for name, value in flags.items()}
+    if taken := sorted(flags.keys() & {"topology", "out", "wait", "test"}):
+        raise InputError(f"{taken[0]}= is not for one measurement: see the library's variables")
+    return flags
+
+
 @library(scope="GLOBAL", version=version("nodrop"))
 class Keywords:
     """Measures network data planes with nodrop.
@@ -201,11 +208,30 @@ class Keywords:
             )
         )
 
+    @keyword("The DUT Should Not Be Worse Than")
+    @as_outcomes()
+    def gate(self, baseline: str = "", **flags: object) -> Run | None:
+        """Measures the DUT and ``baseline`` in turns, as ``nodrop gate`` does, and returns the run.
+
+        It takes that command's flags, such as ``tolerance=3%``, ``time_limit=2min`` or
+        ``load=1Mpps``. An undecided gate is inconclusive.
+        """
+        # Robot takes a DUT such as forwarder:mode=ip4 for a named argument.
+        if not baseline and (name := next((name for name in flags if ":" in name), None)):
+            baseline = f"{name}={flags.pop(name)}"
+        if not baseline:
+            raise InputError("name the baseline, such as forwarder:mode=ip4")
+        scope, flags = self._scopes.current, _own_flags(flags)
+        if self.rehearsal:
+            self.rehearsal.gate(scope, baseline, flags)
+            return None
+        found = scope.gate(baseline, flags)
+        scope.judge(map(checks.finding_of, found.rows))
+        return found.run
+
     @as_outcomes()
     def _measure(self, test: str, flags: dict[str, object]) -> Run | None:
-        flags = {name.lower().replace("-", "_"): value for name, value in flags.items()}
-        if taken := sorted(flags.keys() & {"topology", "out", "wait", "test"}):
-            raise InputError(f"{taken[0]}= is not for one measurement: see the library's variables")
+        flags = _own_flags(flags)
         if self.rehearsal:
             self.rehearsal.measure(self._scopes.current, test, flags)
             return None

@@ -1,7 +1,7 @@
 """What a whole execution is told, through Robot's variables. An alias is the variable's name."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError
 from robot.libraries.BuiltIn import BuiltIn
@@ -46,6 +46,13 @@ class Options(Model):
         flags = self.model_dump(include={"quick", "repeat", "share_cores"}) | given
         label = [str(given["label"])] if "label" in given else []
         return flags | {"label": self.labels + label, "dut": self._dut(topology, given)}
+
+    def gate_flags(self, topology: str, baseline: str, given: dict[str, object]) -> dict[str, Any]:
+        """A gate chooses its own number of starts."""
+        flags = self.flags(topology, given)
+        flags["candidate"] = flags.pop("dut")
+        flags["baseline"] = self._dut(topology, given | {"dut": baseline})
+        return {key: value for key, value in flags.items() if key != "repeat" or key in given}
 
     def times_s(self, test: str, given: dict[str, object], among: list[str]) -> dict[str, float]:
         """How long a measurement takes on each test bed that, by its topology, can run it."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from robot import result, running
 
+from nodrop.procedures.gate import plan_gate
 from nodrop.robot.options import Options
 from nodrop.robot.outcome import Outcome
 from nodrop.robot.scope import Scope
@@ -43,6 +44,12 @@ class Rehearsal:
         options = Options.from_variables()
         times_s = options.times_s(test, scope.chosen | flags, scope.asked_for or options.topologies)
         self._time_s += max(times_s.values())
+
+    def gate(self, scope: Scope, baseline: str, flags: dict[str, object]) -> None:
+        options = Options.from_variables()
+        topology, *_ = options.times_s("mrr", scope.chosen, scope.asked_for or options.topologies)
+        given = options.gate_flags(topology, baseline, scope.chosen | flags)
+        self._time_s += plan_gate(given | {"topology": topology}).settings.time_limit_s
 
     def start_library_keyword(
         self, call: running.Keyword, keyword: running.LibraryKeyword, _: result.Keyword

@@ -1,21 +1,25 @@
 """What a suite or a case has chosen, holds and has measured."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 from robot.api import Failure, logger
 from robot.result import TestCase
 
 from nodrop import api
-from nodrop.errors import CannotRun, LabFault
+from nodrop.errors import CannotRun, LabFault, NotInstalled
+from nodrop.procedures.gate import Gate
 from nodrop.robot.beds import Beds
 from nodrop.robot.checks import Finding
 from nodrop.robot.log import describe_run, log_run
 from nodrop.robot.options import Options
 from nodrop.robot.outcome import Outcome
 from nodrop_results import Run
+
+T = TypeVar("T")
 
 
 def _measure_on(options: Options, test: str, given: dict[str, object], bed: api.Reservation) -> Run:
@@ -28,6 +32,18 @@ def _measure_on(options: Options, test: str, given: dict[str, object], bed: api.
         Beds(options).examine(bed)
         raise LabFault(f"on {bed.name}, {error}") from error
     return run
+
+
+def _gate_on(
+    options: Options, baseline: str, given: dict[str, object], bed: api.Reservation
+) -> Gate:
+    try:
+        return bed.gate(out=options.out, **options.gate_flags(bed.topology, baseline, given))
+    except NotInstalled as error:
+        raise CannotRun(str(error)) from error
+    except LabFault as error:
+        Beds(options).examine(bed)
+        raise LabFault(f"on {bed.name}, {error}") from error
 
 
 @dataclass
@@ -69,13 +85,26 @@ class Scope:
         options, given = Options.from_variables(), self.chosen | flags
         # Robot may go on after a failure, and no check must then pass on an earlier run.
         earlier, self.runs = self.runs, []
-        run = self._measure_somewhere(options, test, given)
+        run = self._somewhere(options, test, given, partial(_measure_on, options, test, given))
         self.runs = [*earlier, run]
         self.summaries.append(describe_run(run))
         return run
 
-    def _measure_somewhere(self, options: Options, test: str, given: dict[str, object]) -> Run:
-        measure_on = partial(_measure_on, options, test, given)
+    def gate(self, baseline: str, flags: dict[str, object]) -> Gate:
+        """The chosen DUT is the candidate."""
+        options, given = Options.from_variables(), self.chosen | flags
+        gate_on = partial(_gate_on, options, baseline, given)
+        found = self._somewhere(options, "mrr", self.chosen, gate_on)
+        self.summaries.append(found.conclusion)
+        return found
+
+    def _somewhere(
+        self,
+        options: Options,
+        test: str,
+        given: dict[str, object],
+        measure_on: Callable[[api.Reservation], T],
+    ) -> T:
         if self.bed:
             return measure_on(self.bed)
         untried, reasons = (

@@ -189,3 +189,23 @@ def test_libdoc_has_every_keyword_with_its_arguments():
     keywords = {each.name: each for each in LibraryDocumentation("nodrop.robot").keywords}
     assert all(each.doc for each in keywords.values())
     assert str(keywords["Loss Should Be At Most"].args) == "ratio: str"
+
+
+def test_the_gate(robot, run_suite, suite_file):
+    cases = """
+        Same         simulated:model=jitter-1,seed=2       3%
+        Worse        simulated:capacity=9Mpps              3%
+        Undecided    simulated:model=jitter-1,seed=2       0.01%
+
+        *** Keywords ***
+        Gate
+            [Arguments]    ${device}    ${tolerance}
+            Given The DUT Is    ${device}
+            Then The DUT Should Not Be Worse Than    simulated:model=jitter-1
+            ...    tolerance=${tolerance}    time_limit=30s
+        """
+    ran = robot(cases, "Test Template    Gate")
+    assert [each.status for each in ran.values()] == ["PASS", "FAIL", "SKIP"]
+    assert "ruled out" in ran["Same"].message
+    slip = suite_file(cases.replace("time_limit", "time_limt"), "Test Template    Gate")
+    assert "time_limt" in run_suite(slip, "--topology", "simulated", "--list", status=2)

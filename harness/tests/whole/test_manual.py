@@ -11,7 +11,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("python.md", "MRR worse"), ("trending.md", "5 -10.2%"), ("searches.md", "NDR 8.0 Mpps")],
+    [
+        ("gate.md", "worse -6.0%"),
+        ("python.md", "MRR worse"),
+        ("trending.md", "5 -10.2%"),
+        ("searches.md", "NDR 8.0 Mpps"),
+    ],
 )
 def test_the_python_examples_run(page, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -1,0 +1,49 @@
+"""Lets two test beds be up on the same cores, by stopping the DUTs of the one that waits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from nodrop.config.topology import Topology
+from nodrop.hosts.leash import Leashed
+from nodrop.testbed.bed import TestBed
+from nodrop.testbed.case import Case
+
+
+def why_not_together(topology: Topology, cases: Sequence[Case]) -> str | None:
+    """Why these cases' test beds cannot be up at once, if they cannot."""
+    path = topology.path()
+    if topology.simulated:
+        return "a simulated test bed holds one model"
+    if not all(hop.node.ports[name].virtual for hop in path for name in hop.ports):
+        return "they need the same ports"
+    if (driver := path[0].node.driver) != "builtin":
+        return f"a second {driver} tester cannot wait beside the first"
+    if any(case.dut.make(case.profile).function_cores(case.cores) for case in cases):
+        return "the functions of a service chain cannot be paused"
+    return None
+
+
+class Pauser:
+    """Keeps the DUTs of a running test bed stopped, but for their turns.
+
+    The built-in tester needs no stopping, as it does not poll between trials.
+    """
+
+    def __init__(self, bed: TestBed, cleanup: ExitStack) -> None:
+        self._helpers = []
+        for placement in bed.dut_placements:
+            host = placement.machine.host
+            helper = Leashed(host, "the pauser", placement.command(host.onhost("pauser")))
+            cleanup.callback(helper.close)
+            self._helpers.append(helper)
+        self._tell("pause")
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        self._tell("resume")
+        yield
+        self._tell("pause")
+
+    def _tell(self, command: str) -> None:
+        for helper in self._helpers:
+            helper.request(command)
