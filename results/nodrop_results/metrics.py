@@ -147,18 +147,18 @@ class Metric(NamedTuple):
     def title(self) -> str:
         return self.name.upper() if self.name in ("ndr", "pdr", "mrr") else self.name
 
-    def format(self, value: float | None, limit: Limit = "dut") -> str:
+    def format(self, value: float | None, limit: Limit = "dut", uncertainty: float = 0) -> str:
         if value is None:
             return "none"
         if self.unit == TIME_UNIT:
             floored = self.kind != "latency" and round(value) <= _LEAST_INTERRUPTION_US
             return "at most " * floored + format_us(value)
-        rate = format_pps(value).replace("pps", self.unit)
+        rate = format_pps(value, uncertainty if limit == "dut" else None).replace("pps", self.unit)
         text = f"{value:,.0f} frames" if self.unit == "frames" else rate
         return "at least " * (limit != "dut") + text
 
-    def format_range(self, low: float, high: float) -> str:
-        low_text, high_text = self.format(low), self.format(high)
+    def format_range(self, low: float, high: float, uncertainty: float = 0) -> str:
+        low_text, high_text = (self.format(end, "dut", uncertainty) for end in (low, high))
         if not low:
             return f"0 to {high_text}"
         return f"{low_text.removesuffix(' ' + high_text.split()[-1])} to {high_text}"
@@ -186,6 +186,8 @@ class Sample(NamedTuple):
     """The relative step between the values that the procedure can give."""
     min_load_pps: float = 0.0
     """The lowest load that its search could try."""
+    uncertainty: float = 0.0
+    """As a share of the value, by the start's own evidence. It only decides the digits shown."""
 
 
 def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
@@ -193,7 +195,9 @@ def samples(result: Result) -> Iterator[tuple[Metric, Sample]]:
     if result.fault or not result.finished:
         return
     for name, rate in result.rates.items():
-        sample = rate_sample(rate)._replace(min_load_pps=result.min_load_pps or 0.0)
+        sample = rate_sample(rate)._replace(
+            min_load_pps=result.min_load_pps or 0.0, uncertainty=rate.uncertainty or 0.0
+        )
         yield rate_metric(result, name), sample
     for name, figure in result.figures.items():
         if figure.load_pps:  # else it was not even tried, as back-to-back on a virtual link

@@ -105,7 +105,7 @@ class Trial(Record):
     offered_pps: float | None = None
     """The load that the tester really offered."""
     purpose: str = "search"
-    """Such as probe, warm-up, ceiling, search, mrr, latency or trial."""
+    """Such as probe, warm-up, ceiling, search, mrr, watch, latency or trial."""
     void: str | None = None
     """Why the trial cannot be believed. No result rests on a void trial."""
     ledger: Ledger | None = None
@@ -169,6 +169,8 @@ class Rate(Record):
     """Why `limited_by` is what it is, in one sentence."""
     reason: str | None = None
     """Why the result is irregular."""
+    uncertainty: float | None = None
+    """As a share of `pps`, from the search's width and the drift. Finer digits mean nothing."""
 
 
 class Throughput(Rate):
@@ -341,6 +343,11 @@ class Result(Record):
     """The speed was declared for a virtual link, and the tester kept to it."""
     min_load_pps: float | None = None
     max_load_pps: float | None = None
+    drift: float | None = None
+    """How far the DUT's speed moved: 1 - slowest / fastest, of levels that lasted two trials.
+
+    Null where it was not watched, or where no trial saturated the DUT.
+    """
     ndr: Throughput | None = None
     pdr: Throughput | None = None
     mrr: Mrr | None = None
@@ -447,6 +454,15 @@ class StoredSummary(Record):
     """Why there is no value, or why it is only a bound."""
 
 
+class Precision(Record):
+    """How `--precision` ended. Both figures are half an interval, as a share of its value."""
+
+    wanted: float
+    reached: float | None
+    """That of the widest interval. Null where some figure has none."""
+    ended_by: Literal["precision", "time_limit", "no_value", "fault"]
+
+
 class Run(Record):
     """The results of one command, with the environment and every trial."""
 
@@ -459,5 +475,6 @@ class Run(Record):
     settings: dict[str, JsonValue] = {}
     environment: Environment
     results: list[Result]
+    precision: Precision | None = None
     summaries: list[StoredSummary] = []
     """They follow from the results. Runs of release 0.1.0 have none."""

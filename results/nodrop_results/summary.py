@@ -111,7 +111,7 @@ class Summary:
         return self.interval[1]
 
     def format(self, metric: Metric) -> str:
-        return metric.format(self.value, self.limit) if self.starts else ""
+        return metric.format(self.value, self.limit, self._uncertainty) if self.starts else ""
 
     def format_interval(self, metric: Metric) -> str:
         low, high = self.interval
@@ -119,7 +119,7 @@ class Summary:
             return ""
         if high is None:
             return f"{metric.format(low)} or more" if low else "unbounded"
-        return metric.format_range(low, high)
+        return metric.format_range(low, high, self._uncertainty)
 
     def format_starts(self) -> str:
         text = f"{self.starts} start{'' if self.starts == 1 else 's'}"
@@ -134,6 +134,15 @@ class Summary:
     def describe(self, metric: Metric) -> str:
         text = self.format(metric)
         return f"{text} ({self.format_spread(metric)})" if self.starts > 1 else text
+
+    @property
+    def _uncertainty(self) -> float:
+        """A rate is shown with the digits that its interval supports, or else its starts."""
+        low, high = self.interval
+        if low and high:
+            # Rounding to a quarter of the width leaves the two ends their meaning.
+            return (1 - low / high) / 4
+        return max((sample.uncertainty for sample in self.measured), default=0)
 
     @cached_property
     def _exact(self) -> list[Sample]:

@@ -1,5 +1,7 @@
 """How numbers are put into words, the same in the terminal and in reports."""
 
+import math
+
 from nodrop_results.run import (
     BackToBack,
     Chains,
@@ -25,6 +27,8 @@ FIGURES = {
     "reset": "Reset",
     "blocked": "Blocked",
 }
+UNSTEADY = "The DUT's speed was not steady"
+"""How a result's first warning begins, where its drift is well over its search's width."""
 _RATES = {"ndr": "NDR", "pdr": "PDR", "mrr": "MRR", "soak": "Soak", "forwarded": "Forwarded"}
 
 
@@ -32,7 +36,17 @@ def rate_name(result: Result, field: str) -> str:
     return "Throughput" if result.test == "rfc2544" else _RATES[field]
 
 
-def format_pps(pps: float) -> str:
+def format_supported(value: float, uncertainty: float) -> str:
+    """With no digit that is far finer than this share of it, but with two at least."""
+    magnitude = math.floor(math.log10(value))
+    last = min(math.floor(math.log10(value * max(uncertainty, 1e-3))), magnitude - 1)
+    return f"{round(value, -last):.{max(0, -last)}f}"
+
+
+def format_pps(pps: float, uncertainty: float | None = None) -> str:
+    if pps and uncertainty:
+        size, prefix = (1e6, "M") if pps >= 1e6 else (1e3, "k") if pps >= 1e3 else (1, "")
+        return f"{format_supported(pps / size, uncertainty)} {prefix}pps"
     if pps >= 1e6:
         return f"{pps / 1e6:.3f} Mpps"
     return f"{pps / 1e3:.4g} kpps" if pps >= 1e3 else f"{pps:.4g} pps"
@@ -46,7 +60,9 @@ def in_unit(text: str, unit: str) -> str:
 def format_rate(rate: Rate) -> str:
     if rate.pps is None:
         return "none"
-    return ("" if rate.limited_by == "dut" else "at least ") + format_pps(rate.pps)
+    return ("" if rate.limited_by == "dut" else "at least ") + format_pps(
+        rate.pps, rate.uncertainty
+    )
 
 
 def format_ratio(ratio: float) -> str:

@@ -22,6 +22,7 @@ def binary_search(
     max_load_pps: float,
     loss_verification: int = 0,
     time_limit_s: float | None = None,
+    should_stop: Callable[[], bool] | None = None,
     shortfall_tolerance: float = 0.05,
     on_progress: Callable[[GoalResult], None] | None = None,
 ) -> GoalResult:
@@ -32,7 +33,7 @@ def binary_search(
     """
     require_not_negative(loss_verification=loss_verification)
     limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
-    ledger = Ledger(measure, [goal], limits, time_limit_s)
+    ledger = Ledger(measure, [goal], limits, time_limit_s, should_stop)
 
     def passes(load_pps: float) -> bool:
         retries = 0

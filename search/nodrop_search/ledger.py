@@ -1,7 +1,7 @@
 """Runs and keeps the trials of a search, and derives every reported bound from them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
@@ -63,7 +63,12 @@ class Bounds:
 
 class Ledger:
     def __init__(
-        self, measure: Measure, goals: Sequence[Goal], limits: Limits, time_limit_s: float | None
+        self,
+        measure: Measure,
+        goals: Sequence[Goal],
+        limits: Limits,
+        time_limit_s: float | None,
+        should_stop: Callable[[], bool] | None = None,
     ) -> None:
         if time_limit_s is not None:
             require_positive(time_limit_s=time_limit_s)
@@ -73,10 +78,13 @@ class Ledger:
         self.ceilings: set[float] = set()
         self._measure = measure
         self._time_limit_s = time_limit_s
+        self._should_stop = should_stop
         self._spent_s = Fraction(0)
         self._counted: defaultdict[float, list[Trial]] = defaultdict(list)
 
     def has_time_for(self, duration_s: float) -> bool:
+        if self._should_stop and self._should_stop():
+            return False
         limit_s = self._time_limit_s
         return limit_s is None or self._spent_s + exact(duration_s) <= exact(limit_s)
 

@@ -17,19 +17,21 @@ def mlrsearch(
     max_load_pps: float,
     hint_pps: float | Sequence[float | None] | None = None,
     time_limit_s: float | None = None,
+    should_stop: Callable[[], bool] | None = None,
     shortfall_tolerance: float = 0.05,
     on_progress: Callable[[list[GoalResult]], None] | None = None,
 ) -> list[GoalResult]:
     """Find the bounds of each goal, and return them in the order of the goals.
 
     `hint_pps` is the expected result, for all goals or for each. It only steers the choice of
-    loads. No trial starts that would take the effective durations past `time_limit_s`.
+    loads. No trial starts that would take the effective durations past `time_limit_s`, or
+    once `should_stop` returns true.
     """
     goals = list(goals)
     if not goals:
         raise ValueError("mlrsearch needs at least one goal")
     limits = Limits(min_load_pps, max_load_pps, shortfall_tolerance)
-    ledger = Ledger(measure, goals, limits, time_limit_s)
+    ledger = Ledger(measure, goals, limits, time_limit_s, should_stop)
     for load_pps, duration_s in choose_trials(ledger, _hints_by_goal(goals, hint_pps)):
         if not ledger.has_time_for(duration_s):
             break

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from nodrop_search.numeric import require_not_negative, require_positive
+from nodrop_search.numeric import require_not_negative, require_positive, require_ratio
 from nodrop_search.trial import TrialResult
 
 Model = Callable[[float, float, float, Generator], float]
@@ -17,6 +17,7 @@ KNEE_SPREAD = 0.005
 STALLS_PER_S = 2.0
 MEAN_STALL_FRAMES = 1000
 BUFFER_FRAMES = 4096
+MEAN_LEVEL_TRIALS = 15
 
 
 def _hard(load: float, duration: float, capacity: float, rng: Generator) -> float:
@@ -71,6 +72,8 @@ class SimulatedSut:
     model: str | Model
     capacity_pps: float
     seed: int
+    wander: float = 0.0
+    """Its capacity holds a level for some trials, up to this share below `capacity_pps`."""
     trials_run: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -78,6 +81,7 @@ class SimulatedSut:
             raise ValueError(f"no simulated model {self.model!r}; there are {', '.join(MODELS)}")
         require_positive(capacity_pps=self.capacity_pps)
         require_not_negative(seed=self.seed)
+        require_ratio(wander=self.wander)
 
     def __call__(self, load_pps: float, duration_s: float) -> TrialResult:
         lost = self.lost(load_pps, duration_s, self.trials_run)
@@ -88,9 +92,20 @@ class SimulatedSut:
     def sent(load_pps: float, duration_s: float) -> int:
         return round(load_pps * duration_s)
 
+    def capacity_at(self, index: int) -> float:
+        """In the trial at `index`."""
+        if not self.wander:
+            return self.capacity_pps
+        rng = np.random.default_rng([self.seed, 0, 1])  # no trial's own randomness has this seed
+        ends = 0
+        while ends <= index:
+            ends += int(rng.geometric(1 / MEAN_LEVEL_TRIALS))
+            level = math.pow(1 - self.wander, rng.random())
+        return self.capacity_pps * level
+
     def lost(self, load_pps: float, duration_s: float, index: int) -> int:
         """Frames lost by the trial at `index`, whatever trials came before it."""
         model = MODELS[self.model] if isinstance(self.model, str) else self.model
         rng = np.random.default_rng([self.seed, index])
-        lost = model(load_pps, duration_s, self.capacity_pps, rng)
+        lost = model(load_pps, duration_s, self.capacity_at(index), rng)
         return min(math.ceil(lost), self.sent(load_pps, duration_s))

@@ -38,6 +38,9 @@ def measure(
         bool, typer.Option("--share-cores", help="Go on where there are too few cores.")
     ] = False,
     repeat: Annotated[Text, option("N", "Start the DUT and measure N times.")] = None,
+    precision: Annotated[
+        Text, option("RATIO", "Repeat until each 95% interval is within this, such as 3%.")
+    ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short trials, for a first look.")] = False,
     speed: Annotated[
         Text, option("SPEED", "A nominal line rate to keep to, such as 1Gbps.")
@@ -64,7 +67,9 @@ def measure(
         Text, option("N", "Binary search: retry a lossy trial N times.")
     ] = None,
     hint: Annotated[Text, option("RATE", "The expected result, to shorten the search.")] = None,
-    time_limit: Annotated[Text, option("TIME", "End a search with the bounds so far.")] = None,
+    time_limit: Annotated[
+        Text, option("TIME", "End a search with the bounds so far, and --precision (10min).")
+    ] = None,
     tests: Annotated[
         Texts,
         option("NAMES", "Of rfc2544: throughput, latency, loss, back-to-back, recovery, reset."),

@@ -2,6 +2,7 @@
 
 import json as json_module
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -57,9 +58,13 @@ def _row(repeats: "list[Reading]") -> tuple[str, ...]:
     from nodrop_results.wording import format_pps, format_ratio, format_time
 
     first = repeats[0]
-    show = {"pps": format_pps, "ratio": format_ratio, "s": format_time}.get(
-        first.unit, lambda frames: f"{frames:,.0f}"
-    )
+    formats: dict[str, Callable[[float], str]] = {
+        "pps": format_pps,
+        "ratio": format_ratio,
+        "s": format_time,
+        "frames": lambda frames: f"{frames:,.0f}",
+    }
+    show = formats[first.unit]
     start = (first.name, show(first.set_to), show(first.expected))
     values = [reading.measured for reading in repeats if reading.measured is not None]
     if len(values) < len(repeats):

@@ -1,8 +1,10 @@
 """A run as a person reads it, in 80 columns."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from nodrop.cli.printing import print_heading, print_table, print_wrapped
+from nodrop.cli.summaries import print_summaries
 from nodrop_results import Result, Run, Trial
 from nodrop_results.collect import gather
 from nodrop_results.directions import direction_shares, format_directions
@@ -10,12 +12,14 @@ from nodrop_results.run import Latency, LossPoint, Rate, Soak, Throughput, layer
 from nodrop_results.wording import (
     FIGURES,
     LIMITS,
+    UNSTEADY,
     describe_chains,
     describe_figure,
     describe_sessions,
     format_goal,
     format_pps,
     format_ratio,
+    format_supported,
     in_unit,
     is_rfc2544_throughput,
     rate_name,
@@ -23,9 +27,11 @@ from nodrop_results.wording import (
 
 
 def print_run(run: Run) -> None:
+    # --precision may take dozens of starts. The table below has them all.
     for result in run.results:
-        print()
-        _print_result(run, result)
+        if not run.precision or result.repeat == 1 or result.fault:
+            print()
+            _print_result(run, result)
     if len(run.results) > 1:
         print()
         _print_summary(run.results)
@@ -33,11 +39,15 @@ def print_run(run: Run) -> None:
     if departures := [(row.section, row.asked, row.done) for row in rows if not row.conforms]:
         print()
         print_table(("RFC 2544", "asks for", "this run departs"), dict.fromkeys(departures))
+    print_summaries(run)
 
 
 def _print_result(run: Run, result: Result) -> None:
     environment = run.environment
     print_heading(result.name)
+    unsteady = [warning for warning in result.warnings if warning.startswith(UNSTEADY)]
+    for warning in unsteady:
+        print_wrapped(warning)
     print_wrapped("; ".join(_describe_setup(run, result)) + ".")
     if environment.simulated:
         print("Simulated: no frame was sent.")
@@ -78,7 +88,9 @@ def _print_result(run: Run, result: Result) -> None:
         print_wrapped(f"Sessions: {describe_sessions(result.sessions)}")
     if result.forwarded:
         print_wrapped(f"{result.unit.capitalize()}: {_describe_ledger(result.trials[-1])}")
-    for warning in result.warnings:
+    if result.drift is not None and not unsteady:
+        print_wrapped(f"Drift: the DUT's speed moved by {result.drift:.1%} during this result.")
+    for warning in result.warnings[len(unsteady) :]:
         print_wrapped(f"Warning: {warning}")
     if result.fault:
         kind = "The DUT failed" if result.fault.dut_crashed else "Lab fault"
@@ -103,13 +115,17 @@ def _describe_setup(run: Run, result: Result) -> Iterator[str]:
     yield "rates are totals over both directions" if result.directions > 1 else "one direction"
 
 
-def _mpps(pps: float) -> str:
+def _mpps(pps: float, uncertainty: float | None = None) -> str:
+    if pps and uncertainty:
+        return format_supported(pps / 1e6, uncertainty)
     return f"{pps / 1e6:.3f}" if pps >= 1e6 else f"{pps / 1e6:#.4g}"
 
 
 def _mpps_of(rate: Rate) -> str:
     return (
-        "none" if rate.pps is None else "at least " * (rate.limited_by != "dut") + _mpps(rate.pps)
+        "none"
+        if rate.pps is None
+        else "at least " * (rate.limited_by != "dut") + _mpps(rate.pps, rate.uncertainty)
     )
 
 
@@ -117,10 +133,12 @@ def _rate_row(result: Result, name: str, rate: Rate) -> tuple[str, str, str, str
     if rate.pps is None:
         return rate_name(result, name), "none", "", "", LIMITS[rate.limited_by]
     gbps = layer1_bps(rate.pps, result.mean_frame_size or 0) / 1e9
+    bandwidth = format_supported(gbps, rate.uncertainty) if rate.uncertainty else f"{gbps:.3f}"
+    mpps = partial(_mpps, uncertainty=rate.uncertainty)
     shares = direction_shares(result, name)
-    per_direction = "\n".join(format_directions(rate.pps, shares, result.directions, _mpps))
+    per_direction = "\n".join(format_directions(rate.pps, shares, result.directions, mpps))
     limit = LIMITS[rate.limited_by]
-    return rate_name(result, name), _mpps_of(rate), per_direction, f"{gbps:.3f}", limit
+    return rate_name(result, name), _mpps_of(rate), per_direction, bandwidth, limit
 
 
 def _loss_row(point: LossPoint) -> Sequence[str]:
@@ -149,7 +167,9 @@ def _explain(rate: Rate) -> Iterator[str]:
         yield f"Irregular: {rate.reason}."
     if isinstance(rate, Throughput) and rate.goal:
         if rate.lower_pps and rate.upper_pps:
-            yield f"Bounds {format_pps(rate.lower_pps)} to {format_pps(rate.upper_pps)}."
+            seen = rate.uncertainty if rate.estimated else None
+            lower, upper = (format_pps(pps, seen) for pps in (rate.lower_pps, rate.upper_pps))
+            yield f"{'Range' if rate.estimated else 'Bounds'} {lower} to {upper}."
         yield f"Goal: {format_goal(rate.goal)}."
         if rate.goal.loss_ratio == 0 and not is_rfc2544_throughput(rate.goal):
             yield "This is not RFC 2544 throughput."

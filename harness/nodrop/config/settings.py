@@ -69,6 +69,7 @@ class Settings(Model):
     cores: Annotated[list[Annotated[int, Field(ge=1, le=64)]], BeforeValidator(_distinct)] = [1]
     share_cores: bool = False
     repeat: Annotated[int, Field(ge=1, le=1000)] = 1
+    precision: Annotated[Ratio, Field(ge=1e-4)] | None = None
     quick: bool = False
     labels: Annotated[dict[str, str], BeforeValidator(_parse_labels)] = Field({}, alias="label")
     wait_s: Seconds = Field(0, alias="wait")
@@ -140,6 +141,7 @@ class Settings(Model):
             "soak": {"min_load", "max_load", "duration_s", "loss_ratio"},
             "trial": {"load", "duration_s"},
         }
+        applies[self.test] |= {"time_limit_s"} if self.precision else set()
         optional = set().union(*applies.values(), {"hint", "loss_verification"}, goal)
         for name, field in type(self).model_fields.items():
             if name in optional - applies[self.test] and getattr(self, name) != field.default:
@@ -166,6 +168,11 @@ class Settings(Model):
     def trial_s(self) -> float:
         """Of MRR, and of a single trial."""
         return self.duration_s or (0.2 if self.quick else 1)
+
+    @property
+    def flat_out_trial_s(self) -> float:
+        """Of trials at the maximum load. In some tests, `duration_s` is that of other trials."""
+        return (0.2 if self.quick else 1) if self.test in ("latency", "soak") else self.trial_s
 
     @property
     def mrr_trials(self) -> int:

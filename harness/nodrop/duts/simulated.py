@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from nodrop.config.profile import Profile
-from nodrop.config.units import Pps, Seconds
+from nodrop.config.units import Pps, Ratio, Seconds
 from nodrop.duts.base import Dut, DutCounters, O, Options
 from nodrop.duts.reference import ReferenceOptions
 from nodrop.errors import InputError, unknown_name
@@ -80,6 +80,8 @@ class SimulatedOptions(Options):
     model: str = "knee"
     capacity_pps: Pps = Field(10e6, alias="capacity")
     """For each core."""
+    wander: Ratio | None = None
+    """Its capacity holds a level for some trials, up to this share lower."""
     delay_s: Annotated[Seconds, Field(le=10)] = Field(10e-6, alias="delay")
     outage_s: Annotated[Seconds, Field(le=3600)] = Field(0.5, alias="outage")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
@@ -102,11 +104,12 @@ class Simulated(_Model[SimulatedOptions]):
 
     def carry(self, load_pps: float, duration_s: float, number: int) -> Carried:
         capacity_pps = self.options.capacity_pps * self._workers
-        sut = SimulatedSut(self.options.model, capacity_pps, self._seed + self.options.seed)
+        seed = self._seed + self.options.seed
+        sut = SimulatedSut(self.options.model, capacity_pps, seed, self.options.wander or 0)
         lost = sut.lost(load_pps, duration_s, number)
         self._dropped["overload"] += lost
         # Latency grows with the load as in a simple queue.
-        idle_share = max(1 - load_pps / capacity_pps, 1 / _MAX_QUEUEING_FACTOR)
+        idle_share = max(1 - load_pps / sut.capacity_at(number), 1 / _MAX_QUEUEING_FACTOR)
         return Carried(lost, self.options.delay_s / idle_share)
 
 

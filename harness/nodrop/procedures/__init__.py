@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 
+from nodrop.procedures.drift import watching
 from nodrop.procedures.interruption import measure_reconf
-from nodrop.procedures.latency import measure_latency, measure_latency_at_pdr
+from nodrop.procedures.latency import PERCENTS_OF_PDR, measure_latency, measure_latency_at_pdr
 from nodrop.procedures.rates import measure_mrr, measure_one_trial, record_mrr
 from nodrop.procedures.rfc2544 import measure_rfc2544
 from nodrop.procedures.session import Session
 from nodrop.procedures.soak import measure_soak
 from nodrop.procedures.throughput import find_ndr_and_pdr
+from nodrop.procedures.wandering import usual_search_s
 
 
 def _measure_ndrpdr(session: Session) -> None:
-    measure_mrr(session)
-    find_ndr_and_pdr(session)
-    record_mrr(session, session.trials("mrr"))  # again, in the light of what the search found
-    if session.result.unit == "frames":
-        measure_latency_at_pdr(session)
+    settings = session.settings
+    times_frames = session.result.unit == "frames"
+    latency_s = times_frames * len(PERCENTS_OF_PDR) * settings.latency_trial_s
+    with watching(session, usual_search_s(settings) + latency_s, settings.mrr_trials):
+        find_ndr_and_pdr(session)
+        if times_frames:
+            measure_latency_at_pdr(session)
+    record_mrr(session, session.trials("mrr"))
 
 
 PROCEDURES: dict[str, Callable[[Session], None]] = {

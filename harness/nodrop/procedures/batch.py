@@ -16,6 +16,7 @@ from nodrop.procedures.loads import plan_loads
 from nodrop.procedures.state import plan_sessions
 from nodrop.testbed.case import Case
 from nodrop.testbed.lab import open_topology
+from nodrop_results.collect import gather
 
 _CONTENTS = ("topology_content", "profile_content")
 
@@ -26,6 +27,15 @@ class Batch:
     topology: Topology
     profile: Profile
     cases: list[Case]
+
+    def round(self, repeat: int) -> list[Case]:
+        """One start of every case. `cases` has only those of the rounds that --repeat asks for."""
+        # The order of the DUTs flips with each round, as it does there.
+        first = gather(
+            (replace(case, repeat=repeat) for case in self.cases if case.repeat == 1),
+            lambda case: (case.frame_size, case.cores),
+        )
+        return [case for duts in first.values() for case in (duts if repeat % 2 else duts[::-1])]
 
     def stored_settings(self) -> dict[str, JsonValue]:
         """Enough to resume from any folder, and to notice that a file has changed since."""

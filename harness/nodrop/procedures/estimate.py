@@ -1,24 +1,21 @@
 """About how long a batch takes on real frames, before anything has started."""
 
-from nodrop.config.settings import Settings
 from nodrop.procedures.batch import Batch
 from nodrop.procedures.interruption import RECONF_REPEATS, window_s
 from nodrop.procedures.latency import PERCENTS_OF_PDR
 from nodrop.procedures.rfc2544.loss import STEPS
 from nodrop.procedures.rfc2544.plan import make_plan
 from nodrop.procedures.state import RAMP_UP_PPS, plan_sessions
+from nodrop.procedures.wandering import usual_search_s
 from nodrop.testbed.case import Case
 
-_START_S = 4
+START_S = 4
 _TRIAL_OVERHEAD_S = 0.15
-# Typical of a DUT with a soft knee.
-_SCOUTING_TRIALS = 12
-_DECIDED_LOADS = {"mlr": 2, "binary": 9}
 _BURSTS_PER_SEARCH = 18
 
 
 def estimate_s(batch: Batch) -> float:
-    return sum(_START_S + _ramp_up_s(batch, case) + _case_s(batch, case) for case in batch.cases)
+    return sum(START_S + _ramp_up_s(batch, case) + _case_s(batch, case) for case in batch.cases)
 
 
 def _ramp_up_s(batch: Batch, case: Case) -> float:
@@ -30,7 +27,7 @@ def _case_s(batch: Batch, case: Case) -> float:
     settings = batch.settings
     if settings.test == "rfc2544":
         return _rfc2544_s(batch, case)
-    search_s = 0 if settings.load else _search_s(settings, _TRIAL_OVERHEAD_S)
+    search_s = 0 if settings.load else usual_search_s(settings, _TRIAL_OVERHEAD_S)
     mrr_s = settings.mrr_trials * (settings.trial_s + _TRIAL_OVERHEAD_S)
     latency_s = settings.latency_trial_s * (1 if settings.load else len(PERCENTS_OF_PDR))
     return {
@@ -41,14 +38,6 @@ def _case_s(batch: Batch, case: Case) -> float:
         "trial": settings.trial_s,
         "reconf": search_s + (1 + (settings.trials or RECONF_REPEATS)) * (1 + window_s(settings)),
     }[settings.test]
-
-
-def _search_s(settings: Settings, overhead_s: float) -> float:
-    goal = settings.search_goals()[0]
-    deciding_trials = max(1, goal.duration_sum_s * (1 - goal.exceed_ratio) / goal.final_trial_s)
-    deciding_s = deciding_trials * (goal.final_trial_s + overhead_s)
-    scouting_s = _SCOUTING_TRIALS * (goal.shortest_trial_s + overhead_s)
-    return scouting_s + _DECIDED_LOADS[settings.search] * deciding_s
 
 
 def _rfc2544_s(batch: Batch, case: Case) -> float:
@@ -67,5 +56,5 @@ def _rfc2544_s(batch: Batch, case: Case) -> float:
         "reset": (1 + plan.reset_repeats) * (reset_s + overhead_s),
     }
     tests = settings.rfc2544_tests(case.frame_size, case.profile)
-    search_s = _search_s(settings, overhead_s) if tests - {"loss"} else 0
+    search_s = usual_search_s(settings, overhead_s) if tests - {"loss"} else 0
     return search_s + sum(each_s.get(test, 0) for test in tests)

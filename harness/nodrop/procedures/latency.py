@@ -1,7 +1,13 @@
 """Latency at shares of PDR, or at a given load."""
 
+from statistics import fmean
+
+from nodrop.procedures.drift import watching
+from nodrop.procedures.limits import lost_by_dut
 from nodrop.procedures.session import Session
 from nodrop.procedures.throughput import search
+from nodrop.procedures.wandering import usual_search_s
+from nodrop_results import Trial
 from nodrop_results.run import Latency
 from nodrop_results.wording import format_pps, format_ratio
 
@@ -16,8 +22,11 @@ def measure_latency(session: Session) -> None:
     if session.settings.load:
         session.result.latency = _time_frames(session, session.loads.to_pps(session.settings.load))
         return
-    session.result.pdr = search(session, {"PDR": session.settings.search_goals()[1]})["PDR"]
-    measure_latency_at_pdr(session)
+    settings = session.settings
+    latency_s = len(PERCENTS_OF_PDR) * settings.latency_trial_s
+    with watching(session, usual_search_s(settings) + latency_s):
+        session.result.pdr = search(session, {"PDR": settings.search_goals()[1]})["PDR"]
+        measure_latency_at_pdr(session)
 
 
 def measure_latency_at_pdr(session: Session) -> None:
@@ -34,10 +43,39 @@ def measure_latency_at_pdr(session: Session) -> None:
 
 
 def _time_frames(session: Session, load_pps: float) -> list[Latency]:
-    trial = session.trial(load_pps, session.settings.latency_trial_s, "latency", latency=True)
-    if trial.loss_ratio > _NOTABLE_LOSS:
+    duration_s = session.settings.latency_trial_s
+    session.before_measuring(duration_s)
+    trial = session.trial(load_pps, duration_s, "latency", latency=True)
+    pdr = session.result.pdr
+    allowed = max(_NOTABLE_LOSS, pdr.goal.loss_ratio if pdr and pdr.goal else 0)
+    if trial.loss_ratio > allowed:
+        why = f" {_why_lost_below_pdr(session, trial, allowed)}" if pdr else ""
         session.result.warnings.append(
             f"The latency trial at {format_pps(load_pps)} lost {format_ratio(trial.loss_ratio)}; "
-            "lost frames have no latency."
+            f"lost frames have no latency.{why}"
         )
     return trial.latency
+
+
+def _why_lost_below_pdr(session: Session, trial: Trial, allowed: float) -> str:
+    """A tester may send timed frames in smaller bursts, which cost a DUT more for each frame."""
+    if lost_by_dut(trial) <= allowed * trial.sent:
+        return "Most of that loss may be the tester's own."
+    duration_s = min(trial.duration_s, session.settings.flat_out_trial_s)
+    losses: dict[bool, list[float]] = {True: [], False: []}
+    # In this order, a speed that drifts favours neither kind.
+    for timed in (False, True, True, False):
+        control = session.trial(trial.load_pps, duration_s, "control", latency=timed)
+        losses[timed].append(control.loss_ratio)
+    if min(losses[True]) > allowed >= max(losses[False]):
+        with_timing, without = (format_ratio(fmean(losses[timed])) for timed in (True, False))
+        return (
+            "Timing the frames lowers what the DUT forwards: at that load, untimed trials lost "
+            f"{without} and timed ones {with_timing}."
+        )
+    if max(losses[False]) > allowed:
+        return (
+            f"An untimed trial at that load then lost {format_ratio(max(losses[False]))}: the DUT "
+            "was slower than during the search."
+        )
+    return "A second timed trial at that load passed: the DUT was slower only for a while."

@@ -39,6 +39,13 @@ def lost_by_dut(trial: Trial) -> int:
     return trial.lost - own if 2 * own >= trial.lost else trial.lost
 
 
+def saturates(trial: Trial) -> bool:
+    """Whether the DUT lost so much that what it forwarded is its speed."""
+    fell_short = trial.unsent > _NOTABLE_SHORTFALL * trial.sent
+    least = _SATURATED_LOSS_AT_CEILING if fell_short else _SATURATED_LOSS
+    return trial.lost - missed(trial) > max(least * trial.sent, missed(trial))
+
+
 def _where_lost(trials: list[Trial]) -> str:
     places: Counter[str] = Counter()
     for ledger in (trial.ledger for trial in trials if trial.ledger):

@@ -5,6 +5,7 @@ from statistics import median
 
 from nodrop.procedures.backlog import leave_out_backlog
 from nodrop.procedures.ceiling import raise_ceiling
+from nodrop.procedures.drift import flat_out_trial
 from nodrop.procedures.hops import record_hops
 from nodrop.procedures.limits import limit_of_forwarding_rate
 from nodrop.procedures.session import Session
@@ -17,8 +18,7 @@ def measure_mrr(session: Session) -> None:
 
 
 def mrr_trial(session: Session) -> Trial:
-    load_pps = session.loads.flat_out_pps or session.loads.max_pps
-    return session.trial(load_pps, session.settings.trial_s, "mrr")
+    return flat_out_trial(session, "mrr")
 
 
 def record_mrr(session: Session, trials: list[Trial]) -> None:

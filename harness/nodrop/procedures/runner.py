@@ -13,10 +13,13 @@ from nodrop.procedures import PROCEDURES
 from nodrop.procedures.batch import Batch, replan_batch
 from nodrop.procedures.caveats import caveats
 from nodrop.procedures.estimate import estimate_s
+from nodrop.procedures.precision import cases_to_run, time_limit_s
 from nodrop.procedures.preparation import prepare
 from nodrop.procedures.session import Session
+from nodrop.procedures.steadiness import judge_steadiness
 from nodrop.progress import Progress
 from nodrop.testbed.bed import TestBed
+from nodrop.testbed.case import Case
 from nodrop.testbed.lab import Lab, reserve
 from nodrop_results import Run, load_run
 from nodrop_results.run import Environment, Fault, Program
@@ -30,7 +33,10 @@ _LONG_S = 120
 def run_batch(lab: Lab, batch: Batch, out: Path, progress: Progress) -> Run:
     writer = start_run(lab, batch, out)
     expected_s = estimate_s(batch)
-    if expected_s > _LONG_S or batch.settings.test == "rfc2544":
+    if batch.settings.precision:
+        limit = format_time(time_limit_s(batch.settings))
+        progress.note(f"This will repeat until the intervals are narrow, for up to {limit}.")
+    elif expected_s > _LONG_S or batch.settings.test == "rfc2544":
         start = "With real frames this would" if batch.topology.simulated else "This will"
         progress.note(f"{start} take about {format_time(expected_s, digits=2)}.")
     return _run_cases(lab, batch, writer, progress)
@@ -90,9 +96,9 @@ def _run_cases(lab: Lab, batch: Batch, writer: RunWriter, progress: Progress) ->
     progress.run(writer.folder)
     lost = None
     with storing(writer.folder):
-        for index in range(len(batch.cases)):
+        for index, case in enumerate(cases_to_run(batch, run)):
             if index >= len(run.results) or run.results[index].resumable:
-                lost = _run_case(lab, batch, index, writer, progress, lost)
+                lost = _run_case(lab, batch, case, index, writer, progress, lost)
             progress.result(run.results[index])
         run.ended = datetime.now(UTC)
         writer.save()
@@ -117,6 +123,7 @@ def _lost_machine(lab: Lab) -> LostContact | None:
 def _run_case(
     lab: Lab,
     batch: Batch,
+    case: Case,
     index: int,
     writer: RunWriter,
     progress: Progress,
@@ -126,7 +133,7 @@ def _run_case(
 
     Once a machine is `lost`, the remaining cases get that fault without being tried.
     """
-    settings, case, run = batch.settings, batch.cases[index], writer.run
+    settings, run = batch.settings, writer.run
     result = case.empty_result(settings.test, settings.quick)
     if index < len(run.results):
         result.trials = run.results[index].trials
@@ -143,6 +150,7 @@ def _run_case(
             session = Session(bed, settings, result, partial(writer.add_trial, index), progress)
             prepare(session)
             PROCEDURES[settings.test](session)
+            judge_steadiness(session)
             sut = run.environment.hosts.get(batch.topology.path()[-1].name)
             result.warnings += caveats(session, sut.jitter if sut else None)
     except LabFault as symptom:

@@ -40,6 +40,10 @@ class Session:
         self.drain_s = MAX_DRAIN_S if settings.drain_s is None else settings.drain_s
         self.phases: Phases | None = None
         """What is to surround each trial."""
+        self.before_measuring: Callable[[float], None] = lambda _: None
+        """Gets the length of each trial of a search or of latency, and may put others before it."""
+        self.answered: list[Trial] = []
+        """What the procedure has been given so far, whether run or replayed."""
         self._record = record
         self._number = 0
         self._latest: Trial | None = None
@@ -71,6 +75,10 @@ class Session:
         return self.run(TrialPlan((Step(load_pps, duration_s),), latency=latency), purpose)
 
     def run(self, plan: TrialPlan, purpose: str, action: Action | None = None) -> Trial:
+        self.answered.append(self._run(plan, purpose, action))
+        return self.answered[-1]
+
+    def _run(self, plan: TrialPlan, purpose: str, action: Action | None) -> Trial:
         self._number += 1
         if self._finished[purpose]:
             return self._replay(plan, purpose)
@@ -134,6 +142,7 @@ class Session:
 
     def measure(self, load_pps: float, duration_s: float) -> TrialResult:
         """The measure function that the searches get."""
+        self.before_measuring(duration_s)
         trial = self.trial(load_pps, duration_s, "search")
         return TrialResult(trial.sent, trial.lost, trial.offered_pps)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from nodrop.config.settings import SOAK_LOSS_RATIO
 from nodrop.procedures.backlog import leave_out_backlog
+from nodrop.procedures.drift import watching
 from nodrop.procedures.limits import (
     Limit,
     blame_dut,
@@ -23,6 +24,11 @@ _HIGHEST_TRIALS = 3
 
 
 def measure_soak(session: Session) -> None:
+    with watching(session, session.settings.soak_s):
+        _soak(session)
+
+
+def _soak(session: Session) -> None:
     settings = session.settings
     duration_s = settings.soak_s
     first_trial_s = max(0.1, min(5, duration_s / (1.3 * _MIN_TRIALS)))

@@ -8,13 +8,14 @@ from typing import Any
 from nodrop.procedures.backlog import leave_out_backlog
 from nodrop.procedures.ceiling import least_share
 from nodrop.procedures.limits import Limit, limit_of_load, limit_of_upper_bound
+from nodrop.procedures.loads import SHORTFALL_TOLERANCE
 from nodrop.procedures.session import Session
+from nodrop.procedures.wandering import Patience
 from nodrop_results import Trial
 from nodrop_results.run import SearchGoal, Throughput
 from nodrop_results.wording import format_pps, format_ratio
 from nodrop_search import Goal, GoalResult, Irregular, binary_search, mlrsearch
 
-_ROUNDING = 1e-5
 # A search that the tester ends below this share of its known ceiling has met no real ceiling.
 _FALSE_CEILING = 0.8
 
@@ -30,28 +31,28 @@ def find_ndr_and_pdr(session: Session) -> None:
     ndr_goal, pdr_goal = session.settings.search_goals()
     found = search(session, {"NDR": ndr_goal, "PDR": pdr_goal})
     session.result.ndr, session.result.pdr = found["NDR"], found["PDR"]
-    if (found["PDR"].pps or math.inf) < (found["NDR"].pps or 0) * (1 - _ROUNDING):
-        why = {
-            "mlr": "each is what was forwarded at its lower bound, and PDR's may lose frames",
-            "binary": "the two searches are separate, and the DUT did not behave alike in both",
-        }
-        session.result.warnings.append(f"PDR is below NDR: {why[session.settings.search]}.")
 
 
 def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:
-    results = _run_search(session, goals, session.settings.time_limit_s)
-    if _allow_for_shortfall(session, results):
-        limit_s = session.settings.time_limit_s
-        spent_s = sum(trial.duration_s for trial in session.trials("search"))
-        if limit_s is None or spent_s < limit_s / 2:
-            results = _run_search(session, goals, limit_s and limit_s - spent_s)
+    if session.settings.search == "binary" and len(goals) > 1:
+        return {name: search(session, {name: goal})[name] for name, goal in goals.items()}
+    limit_s, first = session.settings.time_limit_s, len(session.answered)
+    patience = Patience(session, list(goals.values()))
+    results = _run_search(session, goals, limit_s, patience)
+    trials = [trial for trial in session.answered[first:] if trial.purpose == "search"]
+    spent_s = sum(trial.duration_s for trial in trials)
+    if spent_s < (limit_s or math.inf) / 2 and _allow_for_shortfall(session, results, trials):
+        results = _run_search(session, goals, limit_s and limit_s - spent_s, patience)
     session.progress.estimate("")
-    return {
-        name: _throughput(session, name, found) for name, found in zip(goals, results, strict=True)
-    }
+    found = {}
+    for name, result in zip(goals, results, strict=True):
+        gave_up = patience.has_ended and result.reason is Irregular.time_limit
+        seen = patience.seen(result.goal) if gave_up else None
+        found[name] = seen or _throughput(session, name, result)
+    return found
 
 
-def _allow_for_shortfall(session: Session, results: list[GoalResult]) -> bool:
+def _allow_for_shortfall(session: Session, results: list[GoalResult], trials: list[Trial]) -> bool:
     """Whether the tester ended a search by falling short of loads that it can offer."""
     loads = session.loads
     within_reach_pps = _FALSE_CEILING * loads.max_pps * loads.offered_share
@@ -60,7 +61,7 @@ def _allow_for_shortfall(session: Session, results: list[GoalResult]) -> bool:
         for found in results
     ):
         return False
-    low = [t for t in session.trials("search") if t.load_pps < within_reach_pps]
+    low = [trial for trial in trials if trial.load_pps < within_reach_pps]
     if not low or least_share(low) >= 1 - loads.shortfall_tolerance:
         return False
     session.loads = replace(loads, offered_share=least_share(low))
@@ -68,13 +69,14 @@ def _allow_for_shortfall(session: Session, results: list[GoalResult]) -> bool:
 
 
 def _run_search(
-    session: Session, goals: dict[str, Goal], time_limit_s: float | None
+    session: Session, goals: dict[str, Goal], time_limit_s: float | None, patience: Patience
 ) -> list[GoalResult]:
     settings = session.settings
     limits: dict[str, Any] = {
         "min_load_pps": session.loads.min_pps,
         "max_load_pps": session.loads.max_pps,
         "time_limit_s": time_limit_s,
+        "should_stop": patience.should_stop,
         "shortfall_tolerance": session.loads.shortfall_tolerance,
     }
 
@@ -89,16 +91,15 @@ def _run_search(
             on_progress=partial(show, list(goals)),
             **limits,
         )
-    return [
-        binary_search(
-            session.measure,
-            goal,
-            loss_verification=settings.loss_verification,
-            on_progress=partial(lambda name, result: show([name], [result]), name),
-            **limits,
-        )
-        for name, goal in goals.items()
-    ]
+    ((name, goal),) = goals.items()
+    found = binary_search(
+        session.measure,
+        goal,
+        loss_verification=settings.loss_verification,
+        on_progress=lambda result: show([name], [result]),
+        **limits,
+    )
+    return [found]
 
 
 def _describe_bounds(name: str, result: GoalResult) -> str:
@@ -150,6 +151,18 @@ def _limit(session: Session, found: GoalResult) -> Limit:
         return Limit("tester", f"Above {above} the tester fell short of the load asked of it.")
     if found.reason is Irregular.time_limit:
         return Limit("max_load", "The time limit ended the search before it found the DUT's limit.")
+    lower_pps, upper_pps = found.lower_pps, found.upper_pps
+    # The bounds are close in the loads that were asked for. What was offered may not be.
+    if (
+        lower_pps
+        and upper_pps
+        and 1 - lower_pps / upper_pps > found.goal.width + SHORTFALL_TOLERANCE
+    ):
+        return Limit(
+            "tester",
+            "The tester was too unsteady to close in on the DUT's limit, which is between "
+            f"{format_pps(lower_pps)} and {format_pps(upper_pps)}.",
+        )
     return limit_of_upper_bound(found.goal, _trials_at(session, found.upper_load_pps))
 
 

@@ -73,7 +73,11 @@ def test_a_busy_host_does_not_hide_a_slow_dut(simulate, tamper, seed, busy_from)
     )
     result = simulate("ndrpdr", "3Mpps", quick=True)
     assert (result.mrr.pps, result.mrr.limited_by) == (pytest.approx(3e6), "dut")
-    assert 2e6 < result.ndr.pps <= 3e6 and result.ndr.limited_by == "dut"
+    assert result.ndr.pps <= 3e6 <= result.ndr.upper_pps
+    if result.ndr.limited_by == "dut":
+        assert result.ndr.pps > 3e6 * 0.93
+    else:
+        assert "The tester was too unsteady" in result.ndr.evidence
 
 
 def test_a_ceiling_found_on_a_busy_host_is_raised_once_it_is_idle(simulate, tamper, topology):

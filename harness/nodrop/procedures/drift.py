@@ -1,0 +1,111 @@
+"""Watches the DUT's speed through a result, with pairs of trials at the maximum load.
+
+Two trials in a row tell a level that lasts from the luck of one trial. MRR's own trials serve for
+most of the pairs, so watching costs little time.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from nodrop.procedures.ceiling import raise_ceiling
+from nodrop.procedures.limits import saturates
+from nodrop.procedures.session import Session
+from nodrop_results import Trial
+
+_PAIRS = 5
+_MIN_TRIALS = 4
+# The median distance between two normal samples, in deviations.
+_PAIR_DISTANCE = 0.954
+# Luck alone puts the slowest and the fastest level up to about this many deviations apart.
+_LUCKY_SPREAD = 2
+# A drift of this many widths of the search is worth a warning.
+_UNSTEADY_WIDTHS = 3
+
+
+@dataclass(frozen=True)
+class Speeds:
+    slowest_pps: float
+    fastest_pps: float
+    """Both are of levels that lasted for two trials."""
+    noise: float
+    """The relative deviation of single trials."""
+
+    @property
+    def drift(self) -> float:
+        spread = max(0, 1 - self.slowest_pps / self.fastest_pps)
+        return math.sqrt(max(0, spread**2 - (_LUCKY_SPREAD * self.noise) ** 2))
+
+    def is_unsteady(self, width: float) -> bool:
+        return self.drift > _UNSTEADY_WIDTHS * width
+
+
+def flat_out_trial(session: Session, purpose: str) -> Trial:
+    load_pps = session.loads.flat_out_pps or session.loads.max_pps
+    return session.trial(load_pps, session.settings.flat_out_trial_s, purpose)
+
+
+def seen_speeds(trials: Sequence[Trial]) -> Speeds | None:
+    """From trials at the maximum load, in their order. None if they do not show the DUT's speed."""
+    saturated_pps = [trial.forwarded_pps for trial in trials if saturates(trial)]
+    if len(trials) < _MIN_TRIALS or len(saturated_pps) < 2 or not median(saturated_pps):
+        return None
+    # Where the DUT kept up, a low rate is the tester's: the DUT may have been as fast as usual.
+    rates_pps = [
+        trial.forwarded_pps if saturates(trial) else max(trial.forwarded_pps, median(saturated_pps))
+        for trial in trials
+    ]
+    pairs = list(pairwise(rates_pps))
+    if not (fastest_pps := max(map(min, pairs))):
+        return None
+    # Only the trials of every other pair are sure to have run one after the other.
+    distances = [1 - min(pair) / (max(pair) or 1) for pair in pairs[::2]]
+    return Speeds(min(map(max, pairs)), fastest_pps, median(distances) / _PAIR_DISTANCE)
+
+
+class Watch:
+    def __init__(self, session: Session, mrr_trials: int, expected_s: float) -> None:
+        self.trials: list[Trial] = []
+        self._session = session
+        self._mrr_left = mrr_trials
+        self._interval_s = expected_s / (max(_PAIRS, mrr_trials // 2) - 1)
+        self._since_s = 0.0
+
+    def _run(self, count: int, kept_for_end: int) -> None:
+        for _ in range(count):
+            is_mrr = self._mrr_left > kept_for_end
+            self._mrr_left -= is_mrr
+            self.trials.append(flat_out_trial(self._session, "mrr" if is_mrr else "watch"))
+        self._since_s = 0
+
+    def begin(self) -> None:
+        self._run(2, kept_for_end=0)
+        self._session.loads = raise_ceiling(self._session.loads, self.trials)
+
+    def before(self, duration_s: float) -> None:
+        """A result that takes longer than expected gets more pairs, which are not MRR's."""
+        if self._since_s >= self._interval_s:
+            self._run(2, kept_for_end=2)
+        self._since_s += duration_s
+
+    def end(self) -> None:
+        self._run(max(2, self._mrr_left), kept_for_end=0)
+
+
+@contextmanager
+def watching(session: Session, expected_s: float, mrr_trials: int = 0) -> Iterator[None]:
+    """`expected_s` is how much trial time the enclosed work usually takes."""
+    watch = Watch(session, mrr_trials, expected_s)
+    watch.begin()
+    session.before_measuring = watch.before
+    yield
+    session.before_measuring = lambda _: None
+    watch.end()
+
+
+def speeds_so_far(session: Session) -> Speeds | None:
+    # Not `result.trials`: on resume, that also has the trials that are still to be replayed.
+    return seen_speeds([trial for trial in session.answered if trial.purpose in ("mrr", "watch")])

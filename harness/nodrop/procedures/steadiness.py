@@ -1,0 +1,81 @@
+"""Says how steady a result was, how many digits it supports, and why its rates are out of order."""
+
+from collections.abc import Iterator
+
+from nodrop.procedures.drift import Speeds, speeds_so_far
+from nodrop.procedures.session import Session
+from nodrop_results import Result
+from nodrop_results.run import Mrr, Rate, Throughput
+from nodrop_results.wording import UNSTEADY, format_pps, format_ratio
+
+_ROUNDING = 1e-5
+# MRR comes from other trials than a search's bounds, so the two may differ a little by chance.
+_MRR_SLACK = 0.002
+
+
+def judge_steadiness(session: Session) -> None:
+    """Once the procedure has ended."""
+    result, width = session.result, session.settings.search_goals()[0].width
+    speeds = speeds_so_far(session)
+    result.drift = speeds.drift if speeds else None
+    unsteady = bool(speeds and speeds.is_unsteady(width))
+    if speeds and unsteady:
+        slowest, fastest = (
+            format_pps(pps, width) for pps in (speeds.slowest_pps, speeds.fastest_pps)
+        )
+        result.warnings.insert(
+            0,
+            f"{UNSTEADY}: it moved by {speeds.drift:.0%} during this result, between {slowest} "
+            f"and {fastest}, so another start may give other rates. --precision 3% repeats until "
+            "their interval is narrow, and `nodrop gate` compares two builds on such a machine. "
+            "Idle, isolated cores at a fixed frequency make it steady.",
+        )
+    for rate in result.rates.values():
+        rate.uncertainty = _uncertainty(rate, speeds)
+    result.warnings += _disorder(session, speeds, unsteady)
+
+
+def _uncertainty(rate: Rate, speeds: Speeds | None) -> float | None:
+    if not rate.pps or rate.limited_by != "dut":
+        return None  # a bound is exact
+    shares = [speeds.drift / 2] if speeds else []
+    if isinstance(rate, Throughput) and rate.goal:
+        shares.append(rate.goal.width)
+        if rate.lower_pps and rate.upper_pps:
+            shares.append((1 - rate.lower_pps / rate.upper_pps) / 2)
+    elif isinstance(rate, Mrr) and speeds:
+        shares.append(speeds.noise / 2)
+    return max(shares, default=0) or None
+
+
+def _disorder(session: Session, speeds: Speeds | None, unsteady: bool) -> Iterator[str]:
+    result = session.result
+    ndr, pdr, mrr = (rate.pps if rate else None for rate in (result.ndr, result.pdr, result.mrr))
+    moved = "the DUT's speed moved between their trials"
+    if ndr and pdr and pdr < ndr * (1 - _ROUNDING):
+        yield f"PDR is below NDR: {moved if unsteady else _why_pdr_is_lower(session)}."
+    name, higher_pps = max(("PDR", pdr or 0), ("NDR", ndr or 0), key=lambda pair: pair[1])
+    if result.mrr and mrr is not None and mrr < higher_pps * (1 - _MRR_SLACK):
+        why = _why_mrr_is_lower(result, higher_pps)
+        if unsteady and speeds and speeds.fastest_pps >= higher_pps * (1 - speeds.drift):
+            why = moved
+        yield f"MRR is {format_ratio(round(1 - mrr / higher_pps, 3))} below {name}: {why}."
+
+
+def _why_pdr_is_lower(session: Session) -> str:
+    ndr, pdr = session.result.ndr, session.result.pdr
+    assert ndr and pdr
+    if pdr.estimated or ndr.estimated or pdr.limited_by != ndr.limited_by:
+        return "their searches ended for different reasons; see the evidence of each"
+    if session.settings.search == "binary":
+        return "the two searches are separate, and the DUT did not behave alike in both"
+    return "each is what was forwarded at its lower bound, and PDR's may lose frames"
+
+
+def _why_mrr_is_lower(result: Result, higher_pps: float) -> str:
+    assert result.mrr
+    if result.mrr.limited_by != "dut":
+        return "it is only a lower bound, because the DUT did not limit it"
+    if max(result.mrr.samples_pps) >= higher_pps * (1 - _MRR_SLACK):
+        return "the DUT's speed differs from trial to trial, and MRR is their median"
+    return "the DUT forwarded less in every trial that overloaded it"

@@ -1,0 +1,104 @@
+"""Ends a search whose DUT will not hold still, and says what its trials saw."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from nodrop.config.settings import Settings
+from nodrop.procedures.drift import speeds_so_far
+from nodrop.procedures.limits import limit_of_upper_bound
+from nodrop.procedures.session import Session
+from nodrop_results import Trial
+from nodrop_results.run import SearchGoal, Throughput
+from nodrop_search import Goal
+
+# Typical of a DUT with a soft knee.
+_SCOUTING_TRIALS = 12
+_DECIDED_LOADS = {"mlr": 2, "binary": 9}
+# In usual times. A speed that changes with every trial shows no drift, and gets the longer time.
+_PATIENCE_IF_DRIFTING = 1.5
+_PATIENCE = 3
+
+
+def usual_search_s(settings: Settings, overhead_s: float = 0) -> float:
+    """For one goal, if each trial takes `overhead_s` more than its duration."""
+    goal = settings.search_goals()[0]
+    deciding_trials = max(1, goal.duration_sum_s * (1 - goal.exceed_ratio) / goal.final_trial_s)
+    deciding_s = deciding_trials * (goal.final_trial_s + overhead_s)
+    scouting_s = _SCOUTING_TRIALS * (goal.shortest_trial_s + overhead_s)
+    return scouting_s + _DECIDED_LOADS[settings.search] * deciding_s
+
+
+class Patience:
+    """Of one search. RFC 2544's has no end, and `--time-limit` takes its place."""
+
+    def __init__(self, session: Session, goals: Sequence[Goal]) -> None:
+        settings = session.settings
+        self.has_ended = False
+        self._session, self._goals = session, goals
+        self._first = len(session.answered)
+        self._usual_s = len(goals) * usual_search_s(settings)
+        has_own_limit = settings.time_limit_s and not settings.precision
+        self._is_endless = bool(settings.test == "rfc2544" or has_own_limit)
+
+    @property
+    def _trials(self) -> list[Trial]:
+        return [t for t in self._session.answered[self._first :] if t.purpose == "search"]
+
+    def should_stop(self) -> bool:
+        trials = self._trials
+        spent = sum(trial.duration_s for trial in trials) / self._usual_s
+        if self._is_endless or spent < _PATIENCE_IF_DRIFTING:
+            return False
+        speeds = speeds_so_far(self._session)
+        drifts = speeds and speeds.is_unsteady(self._goals[0].width)
+        # A search that is long but has seen no contradiction is only working its way down.
+        self.has_ended = bool(drifts or spent >= _PATIENCE) and any(
+            _contradict(goal, trials) for goal in self._goals
+        )
+        return self.has_ended
+
+    def seen(self, goal: Goal) -> Throughput | None:
+        """The load that best parts the good trials from the bad, and how far they overlap."""
+        good, bad = _sort(goal, self._trials)
+        if not (good and bad):
+            return None
+
+        def misplaced_s(cut: Trial) -> float:
+            """Weighted as the goal does: with no exceed ratio, no bad trial may lie below."""
+            bad_s = sum(t.duration_s for t in bad if _offered(t) <= _offered(cut))
+            good_s = sum(t.duration_s for t in good if _offered(t) > _offered(cut))
+            return (1 - goal.exceed_ratio) * bad_s + goal.exceed_ratio * good_s
+
+        best = min(reversed(good), key=misplaced_s)
+        above = [trial for trial in bad if _offered(trial) >= _offered(best)] or bad[-1:]
+        nearest = [trial for trial in above if trial.load_pps == above[0].load_pps]
+        return Throughput(
+            pps=best.forwarded_pps,
+            lower_pps=min(_offered(best), _offered(bad[0])),
+            upper_pps=max(_offered(good[-1]), _offered(above[0])),
+            regular=False,
+            estimated=True,
+            reason="the same loads both passed and failed, so the search ended with that range",
+            goal=SearchGoal(**asdict(goal)),
+            search=self._session.settings.search,
+            **asdict(limit_of_upper_bound(goal, nearest)),
+        )
+
+
+def _offered(trial: Trial) -> float:
+    return trial.offered_pps or 0
+
+
+def _sort(goal: Goal, trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
+    """The good and the bad, from the lowest load up. A short trial can only fail."""
+    ranked = sorted(trials, key=_offered)
+    passed = [trial for trial in ranked if trial.loss_ratio <= goal.loss_ratio]
+    return (
+        [trial for trial in passed if trial.duration_s >= goal.final_trial_s],
+        [trial for trial in ranked if trial.loss_ratio > goal.loss_ratio],
+    )
+
+
+def _contradict(goal: Goal, trials: Sequence[Trial]) -> bool:
+    good, bad = _sort(goal, trials)
+    return bool(good and bad) and _offered(bad[0]) <= _offered(good[-1])
