@@ -10,8 +10,6 @@ from nodrop.config.settings import Settings, TrialSeconds, parse_settings
 from nodrop.config.units import LoadText, Ratio, split_list
 from nodrop.errors import InputError, unknown_name
 
-TURN_S = 0.1
-TURNS = 8
 _MAX_TURNS = 200
 _METRICS = ("mrr", "latency")
 # Those of `nodrop measure` that describe the test bed and the traffic.
@@ -69,7 +67,7 @@ def parse_gate(given: Mapping[str, object]) -> tuple[GateSettings, Settings]:
         raise flag_error(error) from error
     flags = {key: given[key] for key in _SHARED_FLAGS if given.get(key) is not None}
     flags |= {"test": "mrr", "dut": [gate.baseline, gate.candidate]}
-    settings = parse_settings({"duration": TURN_S, "trials": TURNS} | flags)
+    settings = parse_settings(flags)
     if settings.mrr_trials > _MAX_TURNS:
         raise InputError(f"--trials: a start has at most {_MAX_TURNS} turns; more starts tell more")
     return gate, settings

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -22,6 +22,10 @@ from nodrop_results import Comparison, Run
 from nodrop_results.collect import gather
 from nodrop_results.paired import compare_pairs
 
+# A turn's length, and how many a start has. On a shared VM the ratio of two neighbouring turns is
+# no noisier at 0.05 s than at 0.1 s, so many short ones tell more. TRex needs longer ones.
+_TURNS_TOGETHER = (0.05, 20)
+_TURNS_APART = (0.2, 8)
 # The first start may build programs. What it takes beyond this is not held against the limit.
 _USUAL_START_S = 10
 # A pair is begun only if there is time for this much more than the last one took.
@@ -73,7 +77,10 @@ def plan_gate(flags: Mapping[str, object]) -> GatePlan:
         if not any(tester.node.ports[name].pci for name in tester.ports):
             for case in batch.cases:
                 plan_loads(settings.model_copy(update={"load": gate.load}), batch.topology, case)
-    return GatePlan(gate, batch)
+    apart = gate.alternate or why_not_together(batch.topology, batch.cases)
+    turn_s, turns = _TURNS_APART if apart else _TURNS_TOGETHER
+    chosen = {"duration_s": settings.duration_s or turn_s, "trials": settings.trials or turns}
+    return GatePlan(gate, replace(batch, settings=settings.model_copy(update=chosen)))
 
 
 def run_gate(lab: Lab, plan: GatePlan, out: Path, progress: Progress) -> Gate:

@@ -11,7 +11,8 @@ from nodrop.config.settings import Settings
 from nodrop.errors import LabFault
 from nodrop.procedures.caveats import caveats
 from nodrop.procedures.loads import SHORTFALL_TOLERANCE, Loads
-from nodrop.procedures.preparation import prepare, probe_links
+from nodrop.procedures.preparation import prepare
+from nodrop.procedures.probe import probe_links
 from nodrop.procedures.rates import record_mrr
 from nodrop.procedures.runner import fault_of, record_programs
 from nodrop.procedures.session import LEARNING_PPS, Session

@@ -28,7 +28,7 @@ def test_the_three_outcomes(gate):
     [test] = found["tests"]
     assert (found["outcome"], test["verdict"]) == ("worse", "worse")
     assert test["change_low"] < -0.06 < test["change_high"] < 0
-    assert found["elapsed_s"] < 30
+    assert found["elapsed_s"] < 60
     assert "worse" in Path("gate.md").read_text()
     found = gate(f"{NOISY},seed=2", "--tolerance", "0.01%", "--time-limit", "30s", status=4)
     assert (found["outcome"], found["tests"][0]["undecided"]) == ("undecided", True)
@@ -42,7 +42,7 @@ def test_starts_alternate_in_balanced_order(gate, cli):
 
 
 def test_a_test_that_has_passed_is_left_alone(gate):
-    flags = ["--frame-size", "64,1518", "--tolerance", "0.01%", "--time-limit", "60s"]
+    flags = ["--frame-size", "64,1518", "--tolerance", "0.01%", "--time-limit", "90s"]
     small, large = gate(f"{NOISY},seed=2", *flags, status=4)["tests"]
     assert (large["verdict"], large["candidate_limited_by"]) == ("same", "line_rate")
     assert large["candidate_starts"] < small["candidate_starts"]

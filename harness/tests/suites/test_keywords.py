@@ -202,7 +202,7 @@ def test_the_gate(robot, run_suite, suite_file):
             [Arguments]    ${device}    ${tolerance}
             Given The DUT Is    ${device}
             Then The DUT Should Not Be Worse Than    simulated:model=jitter-1
-            ...    tolerance=${tolerance}    time_limit=30s
+            ...    tolerance=${tolerance}    time_limit=60s
         """
     ran = robot(cases, "Test Template    Gate")
     assert [each.status for each in ran.values()] == ["PASS", "FAIL", "SKIP"]
