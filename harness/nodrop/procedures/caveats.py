@@ -19,6 +19,7 @@ _ODD_FRAMES = {
 
 def caveats(session: Session, jitter: Jitter | None) -> Iterator[str]:
     yield from dict.fromkeys(session.bed.warnings + session.bed.tester.warnings)
+    yield from session.bed.workers.warnings()
     top_pps = max((t.forwarded_pps for t in session.result.trials if not t.void), default=0)
     yield from (text for text, pps in session.bed.warnings_from_pps.items() if top_pps >= pps)
     if void := [trial.void for trial in session.result.trials if trial.void]:

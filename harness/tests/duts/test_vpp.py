@@ -53,6 +53,17 @@ def test_the_users_own_start_up_file_and_commands(forwards, vpp, tmp_path):
     assert "xconnect" in program.config["commands"]
 
 
+def test_a_start_up_file_with_too_few_workers_is_warned_of(measure, vpp, tmp_path):
+    (tmp_path / "startup.conf").write_text(
+        "cpu { main-core 0 corelist-workers 1 }\n"
+        "memory { main-heap-size 300M main-heap-page-size 4k }\nbuffers { page-size 4k }\n"
+        "plugins { plugin dpdk_plugin.so { disable } }\n"
+    )
+    dut = f"{vpp},startup={tmp_path}/startup.conf"
+    result, _ = measure(dut, "local-veth", cores=2, share_cores=True)
+    assert any("1 of the 2 workers of sut got no frames" in text for text in result.warnings)
+
+
 def test_a_wrong_command_is_named(measure, vpp, tmp_path):
     (tmp_path / "wrong.vpp").write_text("show version\nset interface state north up\n")
     result, _ = measure(f"{vpp},commands={tmp_path}/wrong.vpp")
