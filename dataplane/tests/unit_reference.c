@@ -1,6 +1,7 @@
 /* The reference's queue, on a clock of a cycle a microsecond: 10 kpps, 50 frames and 300 us. */
 #include "forwarder/reference.h"
 #include "tests/check.h"
+#include "tests/eal.h"
 
 static struct reference reference;
 static struct rte_mbuf *frames[BURST];
@@ -21,6 +22,7 @@ static unsigned release(uint64_t now)
 
 int main(void)
 {
+    start_eal(); /* Since DPDK 24.11, rte_srand() needs it. */
     struct error error;
     json_t *config = json_pack("{s:i, s:i, s:f, s:i, s:i}", "capacity_pps", 10000, "buffer_frames",
                                50, "delay_s", 300.5e-6, "loss_ratio", 0, "seed", 1);

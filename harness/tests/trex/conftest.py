@@ -22,20 +22,16 @@ from nodrop.testers.base import Step, TrialPlan
 from nodrop.testers.trex import TrexTester
 
 HERE = Path(__file__).parent
-CLIENT_PACKAGES = ["lbr-trex-client==3.4.0", "pyzmq"]
+CLIENT_PACKAGES = ["lbr-trex-client==3.4.0", "legacy-cgi", "pyzmq", "six"]
 MACS = ("02:00:00:00:00:0a", "02:00:00:00:00:0b")
 NEXT_HOPS = ("02:00:00:00:01:0a", "02:00:00:00:01:0b")
 
 
-def _python_for_client():
-    """That client imports only up to Python 3.11."""
-    places = ["python3.11", "/usr/bin/python3.11", "python3.10"]
-    places += sorted(map(str, Path.home().glob(".pyenv/versions/3.11*/bin/python")))
-    for python in [sys.executable, *filter(None, map(shutil.which, places))]:
-        is_old = [python, "-c", "import sys; sys.exit(sys.version_info >= (3, 12))"]
-        if subprocess.run(is_old, capture_output=True).returncode == 0:
-            return python
-    pytest.fail("lbr-trex-client needs Python 3.11 or 3.10, and neither is installed")
+def _modernise(packages):
+    """Unlike TRex v3.08's, this release of the client uses what Python 3.12 dropped."""
+    (packages / "imp.py").write_text("from importlib import reload\n")
+    (old_six,) = packages.glob("lbr_trex_client/external_libs/scapy-*/scapy/modules/six.py")
+    shutil.copy(packages / "six.py", old_six)
 
 
 @pytest.fixture(scope="session")
@@ -43,8 +39,9 @@ def client_python(cached):
     with cached("trex-client") as folder:
         python, stamp = folder / "bin" / "python", folder / "installed"
         if not (stamp.exists() and stamp.read_text().split() == CLIENT_PACKAGES):
-            subprocess.run([_python_for_client(), "-m", "venv", "--clear", folder], check=True)
+            subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
             subprocess.run([python, "-m", "pip", "install", "-q", *CLIENT_PACKAGES], check=True)
+            _modernise(next(folder.glob("lib/*/site-packages")))
             stamp.write_text(" ".join(CLIENT_PACKAGES))
     return python
 
