@@ -152,6 +152,12 @@ def test_a_wrong_next_hop_is_named(box):
     assert f"for port east to {wrong}, but that port is {TESTER_MACS[1]}" in box.fault(*ROUTER)
 
 
+def test_a_bridge_with_many_macs_raises_no_alarm(box):
+    box.bridge()
+    status, result = box.measure("trial", "--profile", "l2-scale10k", "--load", "40kpps")
+    assert (status, [text for text in result["warnings"] if "never" in text]) == (0, [])
+
+
 def test_dead_flows_are_listed_before_any_search(box):
     box.router()
     box.ip([f"route add blackhole 198.19.0.{host}" for host in (77, 254)])

@@ -101,6 +101,7 @@ def running(release):
     [
         ({"link_up": False}, "(link a) was still down after 0.2 s"),
         ({"crossed": True}, "no frame returned west-east or east-west: they came back on the port"),
+        ({"unmarked": True}, "100 frames for 100 sent, which were not recognised: TRex's flow"),
     ],
 )
 def test_a_dead_link_or_crossed_cables_are_a_fault_and_no_rate(running, faults, message):
