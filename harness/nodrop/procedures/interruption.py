@@ -107,11 +107,16 @@ def _measure(
 def _outage_s(trial: Trial, control: Trial) -> float:
     if trial.timeline:
         return trial.timeline.longest_gap_s
-    # While its link is down, a NIC drops frames without counting them as sent, or holds the
-    # sender up. So the outage is the time that the frames which returned do not account for.
     offered_pps = trial.offered_pps or trial.load_pps
-    forwarding_s = (trial.sent - trial.lost) / (control.offered_pps or control.load_pps)
-    return max(trial.lost / offered_pps, trial.sent / offered_pps - forwarding_s)
+    lost_s = trial.lost / offered_pps
+    if trial.purpose != "reset":
+        return lost_s
+    # While its link is down, a port drops frames without counting them as sent, keeps them for
+    # later, or holds the sender up. So the outage is the time that the frames which returned do not
+    # account for, in the worse direction.
+    direction_pps = (control.offered_pps or control.load_pps) / len(trial.directions)
+    forwarding_s = min(direction.received for direction in trial.directions) / direction_pps
+    return max(lost_s, trial.sent / offered_pps - forwarding_s)
 
 
 def _came_back(trial: Trial, control: Trial, watched_s: float) -> bool:

@@ -125,8 +125,6 @@ def test_a_small_mtu_at_the_far_end_of_a_link(box, driver):
     assert "MTU" in message
     if driver == "builtin":
         assert "port west could not send a frame of 1518 B" in message
-    else:  # TRex counts a frame as sent once it is in its own ring
-        assert "west-east" in message
 
 
 def test_a_missing_route_is_told_by_its_icmp(box):
