@@ -1,7 +1,8 @@
 """`nodrop gate` on real frames: a build against itself, against a slower one, and ever less slow.
 
 The slower build is the forwarder with more cycles to burn on each frame. How many makes a given
-drop is worked out from what a frame costs just before, and the gates then show what the drop was.
+drop is worked out for each gate from what a frame cost in the last, since that cost wanders. The
+mean change that the gates measured shows what the drop really was.
 """
 
 import argparse
@@ -16,28 +17,30 @@ SMALLER_DROPS = (5, 4, 3, 2, 1)
 SEEN = 0.95
 
 
-def cycles_per_frame(burn, out):
-    run = nodrop.measure("mrr", dut=f"forwarder:burn={burn}", repeat=5, quick=True, out=out)
-    return statistics.median(result.cycles_per_frame for result in run.results)
+def cycles_per_frame(run):
+    """Of the run's first DUT."""
+    first = run.results[0].dut
+    return statistics.median(each.cycles_per_frame for each in run.results if each.dut == first)
 
 
 def run_gates(args, drop, count, out):
     """How many gates had each outcome."""
-    extra = round(cycles_per_frame(args.burn, out) * drop / (100 - drop)) if drop else 0
-    duts = [f"forwarder:burn={args.burn + cycles}" for cycles in (0, extra)]
-    print(f"A drop of {drop:g}%: {duts[0]} against {duts[1]}", flush=True)
+    baseline = f"forwarder:burn={args.burn}"
+    run = nodrop.measure("mrr", dut=baseline, repeat=3, quick=True, out=out)
+    print(f"A drop of {drop:g}% from {baseline}", flush=True)
     outcomes, times_s, changes, weights = Counter(), [], [], []
     for number in range(1, count + 1):
         flags = {"tolerance": args.tolerance, "time_limit": args.time_limit}
-        found = nodrop.gate(*duts, out=out, **flags)
-        judgement = found.rows[0].judgement
+        burn = args.burn + round(cycles_per_frame(run) * drop / (100 - drop))
+        found = nodrop.gate(baseline, f"forwarder:burn={burn}", out=out, **flags)
+        run, judgement = found.run, found.rows[0].judgement
         outcomes[found.outcome] += 1
         times_s.append(found.elapsed_s)
         if judgement.change is not None:
             changes.append(judgement.change)
             weights.append(found.rows[0].candidate.starts)
         print(
-            f"  {number:2} {found.outcome:9} {judgement.change_text:>6} "
+            f"  {number:2} burn={burn:<5} {found.outcome:9} {judgement.change_text:>6} "
             f"{judgement.interval_text:16} {found.elapsed_s:4.0f} s  {judgement.note}",
             flush=True,
         )

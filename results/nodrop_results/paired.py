@@ -24,6 +24,8 @@ from nodrop_results.verdict import Judgement
 _LEAST_RATIO = 1e-3
 # Up to this share of the pairs, an "at least" on one side is taken at its face value.
 _FEW = 0.2
+# A DUT whose backlog is this share of every turn cannot keep up with the load.
+_BEHIND = 0.05
 
 _Pair = tuple[Result, Result]
 """The baseline's start, and the candidate's."""
@@ -65,7 +67,7 @@ def compare_pairs(run: Run, tolerance: float, percentile: str = "50") -> Compari
                 ratios[len(rows)] = [ratio for ratio in found if ratio]
                 was, now = (side.get(metric, Summary([])) for side in (before, after))
                 if metric.kind == "mrr":
-                    was, now = (Summary([_sustained(pair[n]) for pair in pairs]) for n in (0, 1))
+                    was, now = (Summary([_sustained(pair)[n] for pair in pairs]) for n in (0, 1))
                 rows.append(PairedRow(test, candidate, metric, was, now, Judgement("inconclusive")))
         if untimed := _untimed(pairs, before | after, percentile):
             rows.append(PairedRow(test, candidate, WHOLE_TEST, Summary([]), Summary([]), untimed))
@@ -132,16 +134,25 @@ def _sustained_pps(result: Result) -> list[float]:
 
     A turn is so short that what a buffer held would add much to both sides, and so hide a drop.
     """
+    turns = zip(_turns(result, "mrr"), _backlogs(result), strict=True)
+    return [turn.forwarded_pps / (1 + backlog) for turn, backlog in turns]
+
+
+def _backlogs(result: Result) -> list[float]:
+    """How long frames kept arriving after each turn, as a share of its length."""
     delay_s = min((probe.tail_s or 0 for probe in _turns(result, "probe")), default=0)
-    return [
-        turn.forwarded_pps / (1 + max(0, (turn.tail_s or 0) - delay_s) / turn.duration_s)
-        for turn in _turns(result, "mrr")
-    ]
+    return [max(0, (t.tail_s or 0) - delay_s) / t.duration_s for t in _turns(result, "mrr")]
 
 
-def _sustained(result: Result) -> Sample:
-    assert result.mrr
-    return Sample(statistics.median(_sustained_pps(result)) or None, result.mrr.limited_by)
+def _sustained(pair: _Pair) -> tuple[Sample, Sample]:
+    old, new = pair
+    assert old.mrr and new.mrr
+    # A deep buffer loses nothing in one turn. The same tester left the baseline no backlog.
+    behind = min(_backlogs(new)) > _BEHIND > statistics.median(_backlogs(old))
+    old_pps, new_pps = (statistics.median(_sustained_pps(each)) or None for each in pair)
+    return Sample(old_pps, old.mrr.limited_by), Sample(
+        new_pps, "dut" if behind else new.mrr.limited_by
+    )
 
 
 def _middle(logs: list[float]) -> float:
@@ -158,7 +169,7 @@ def _ratio(metric: Metric, pair: _Pair, percentile: str) -> Ratio | None:
     turns = zip(*map(_sustained_pps, pair), strict=True)
     if not (logs := [math.log(max(b / a, _LEAST_RATIO)) for a, b in turns if a]):
         return None
-    return Ratio(_middle(logs), *(_sustained(each).limit == "tester" for each in pair))
+    return Ratio(_middle(logs), *(each.limit == "tester" for each in _sustained(pair)))
 
 
 def _judge_crash(old: list[Result], new: list[Result]) -> Judgement | None:

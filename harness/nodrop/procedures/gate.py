@@ -55,9 +55,9 @@ class Gate(Comparison):
         if self.outcome == "worse":
             return "The candidate is worse."
         if any("tester" in row.baseline.limits | row.candidate.limits for row in self.rows):
-            remedy = "The tester was at times the limit: give the DUT more work, or a longer"
+            remedy = "The tester was at times the limit: try a longer --duration or"
         else:
-            remedy = "Give it a wider --tolerance, or a longer"
+            remedy = "Try a wider --tolerance, or a longer"
         return f"Undecided: {beyond} is neither shown nor ruled out. {remedy} --time-limit."
 
 
@@ -108,13 +108,14 @@ def run_gate(lab: Lab, plan: GatePlan, out: Path, progress: Progress) -> Gate:
     with storing(writer.folder):
         try:
             _measure_until_sure(bench, batch.cases, judge, elapsed_s)
+            run.ended = datetime.now(UTC)
         except LabFault as fault:
+            run.ended = datetime.now(UTC)
             if judge().outcome != "worse":
                 failed = next((result.dut for result in run.results if result.fault), None)
                 side = "baseline" if failed == batch.cases[0].dut.label else "candidate"
                 raise type(fault)(f"with the {side}, {fault}" if failed else fault) from fault
         finally:
-            run.ended = datetime.now(UTC)
             writer.save()
     return Gate(**vars(judge()), run=run, together=bench.together, elapsed_s=elapsed_s())
 

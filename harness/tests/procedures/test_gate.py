@@ -72,12 +72,14 @@ def test_a_deep_buffer_does_not_hide_a_drop(gate):
     assert [test["baseline"], test["change"]] == pytest.approx([500e3, -0.06], rel=0.01)
 
 
-def test_a_slow_tester_decides_nothing(cli, write_topology):
+def test_a_slow_tester_decides_nothing_unless_the_candidate_falls_behind(cli, write_topology):
     ports = {side: {"virtual": "simulated"} for side in ("west", "east")}
     tester = ports | {"driver": "simulated", "simulation": {"ceiling": "2Mpps"}}
     duts = ["--baseline", "simulated", "--candidate", "simulated:capacity=3Mpps"]
     flags = ["--topology", write_topology(tester, ports), "--time-limit", "40s"]
     assert "limited by the tester" in cli("gate", *duts, *flags, status=4).stdout
+    duts[-1] = "reference:capacity=1.8Mpps,buffer=1M"
+    assert "-10.0%" in cli("gate", *duts, *flags, status=1).stdout
 
 
 @pytest.mark.parametrize(
