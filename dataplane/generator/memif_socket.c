@@ -174,8 +174,10 @@ static bool open_socket(struct memif *memif, struct error *error)
     if (memif->socket_fd != -1)
         close(memif->socket_fd);
     memif->socket_fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
-    if (memif->socket_fd < 0)
-        return fail(error, "no socket for %s: %s", memif->path, strerror(errno));
+    if (memif->socket_fd < 0) {
+        fail(error, "no socket for %s: %s", memif->path, strerror(errno));
+        return false;
+    }
     setsockopt(memif->socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
     for (int n = 1; connect(memif->socket_fd, (struct sockaddr *)&address, sizeof(address)); n++) {
         if (n == CONNECT_TRIES)

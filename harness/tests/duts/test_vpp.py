@@ -55,8 +55,8 @@ def test_the_users_own_start_up_file_and_commands(forwards, vpp, tmp_path):
 
 def test_a_start_up_file_with_too_few_workers_is_warned_of(measure, vpp, tmp_path):
     (tmp_path / "startup.conf").write_text(
-        "cpu { main-core 0 corelist-workers 1 }\n"
-        "memory { main-heap-size 300M main-heap-page-size 4k }\nbuffers { page-size 4k }\n"
+        "cpu { main-core 0 corelist-workers 1 }\nbuffers { page-size 4k }\n"
+        "memory { main-heap-size 300M main-heap-page-size 4k default-hugepage-size 1024M }\n"
         "plugins { plugin dpdk_plugin.so { disable } }\n"
     )
     dut = f"{vpp},startup={tmp_path}/startup.conf"
