@@ -89,7 +89,8 @@ def _print_result(run: Run, result: Result) -> None:
     if result.forwarded:
         print_wrapped(f"{result.unit.capitalize()}: {_describe_ledger(result.trials[-1])}")
     if result.drift is not None and not unsteady:
-        print_wrapped(f"Drift: the DUT's speed moved by {result.drift:.1%} during this result.")
+        moved = f"{result.drift:.1%}" if result.drift >= 0.001 else "none beyond the trials' noise"
+        print_wrapped(f"Drift of the DUT's speed: {moved}.")
     for warning in result.warnings[len(unsteady) :]:
         print_wrapped(f"Warning: {warning}")
     if result.fault:

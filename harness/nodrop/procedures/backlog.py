@@ -24,9 +24,10 @@ def leave_out_backlog(session: Session, rate: Rate, trials: Sequence[Trial]) -> 
     if not (rate.pps and trials):
         return
     # A DUT that is too slow leaves a backlog after every trial, and a stall only after some.
-    share = min(_backlog_s(session, trial) / trial.duration_s for trial in trials)
     backlog_s = min(_backlog_s(session, trial) for trial in trials)
-    sustained_pps = rate.pps / (1 + share)
+    best_pps = max(t.forwarded_pps / (1 + _backlog_s(session, t) / t.duration_s) for t in trials)
+    sustained_pps = min(rate.pps, best_pps)
+    share = rate.pps / sustained_pps - 1 if backlog_s and sustained_pps else 0
     late = f"frames kept arriving for {format_time(backlog_s, digits=2)} after each trial"
     if rate.limited_by == "dut":
         if share > _NOTABLE:

@@ -17,7 +17,7 @@ _TRIES = 3
 _GROWTH = 4
 # Four times the load must bring this much more, or the tester is at its ceiling.
 _MORE = 1.1
-_MIN_SHARE = 0.01
+MIN_SHARE = 0.001
 
 
 def find_ceiling(session: Session, load_pps: float) -> Loads:
@@ -39,7 +39,7 @@ def find_ceiling(session: Session, load_pps: float) -> Loads:
     below = _try(session, most_pps / 2)
     share = 1.0 if _reaches(_offered_pps(below[-1]), most_pps / 2) else _typical_share(below)
     if share < 1:
-        loads = replace(loads, offered_share=least_share(below))
+        loads = replace(loads, offered_share=_least_share(below))
     if _reaches(most_pps / share, loads.max_pps):
         return loads
     flat_out_pps = max(flat_out_pps, most_pps / share)
@@ -54,13 +54,13 @@ def raise_ceiling(loads: Loads, flat_out: Sequence[Trial]) -> Loads:
     return replace(loads, max_pps=min(offered_pps, loads.flat_out_pps))
 
 
-def least_share(trials: Sequence[Trial]) -> float:
+def _least_share(trials: Sequence[Trial]) -> float:
     """Of its load, what the tester offered in the worst of these trials."""
-    return max(_MIN_SHARE, min(1, *(_offered_pps(trial) / trial.load_pps for trial in trials)))
+    return max(MIN_SHARE, min(1, *(_offered_pps(trial) / trial.load_pps for trial in trials)))
 
 
 def _typical_share(trials: Sequence[Trial]) -> float:
-    return max(_MIN_SHARE, median(_offered_pps(trial) / trial.load_pps for trial in trials))
+    return max(MIN_SHARE, median(_offered_pps(trial) / trial.load_pps for trial in trials))
 
 
 def _try(session: Session, load_pps: float) -> list[Trial]:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import asdict, replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 from nodrop.procedures.backlog import leave_out_backlog
-from nodrop.procedures.ceiling import least_share
+from nodrop.procedures.ceiling import MIN_SHARE
 from nodrop.procedures.limits import Limit, limit_of_load, limit_of_upper_bound
 from nodrop.procedures.loads import SHORTFALL_TOLERANCE
 from nodrop.procedures.session import Session
@@ -17,7 +18,7 @@ from nodrop_results.wording import format_pps, format_ratio
 from nodrop_search import Goal, GoalResult, Irregular, binary_search, mlrsearch
 
 # A search that the tester ends below this share of its known ceiling has met no real ceiling.
-_FALSE_CEILING = 0.8
+_FALSE_CEILING = 0.85
 
 REASONS = {
     Irregular.max_load_passes: "the maximum load passed",
@@ -38,11 +39,14 @@ def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:
         return {name: search(session, {name: goal})[name] for name, goal in goals.items()}
     limit_s, first = session.settings.time_limit_s, len(session.answered)
     patience = Patience(session, list(goals.values()))
-    results = _run_search(session, goals, limit_s, patience)
+    results = _run_search(session, goals, session.loads.max_pps, limit_s, patience)
     trials = [trial for trial in session.answered[first:] if trial.purpose == "search"]
     spent_s = sum(trial.duration_s for trial in trials)
-    if spent_s < (limit_s or math.inf) / 2 and _allow_for_shortfall(session, results, trials):
-        results = _run_search(session, goals, limit_s and limit_s - spent_s, patience)
+    if spent_s < (limit_s or math.inf) / 2 and any(_met_false_ceiling(session, r) for r in results):
+        # Ask for all that it has, and count each trial at whatever it then offers.
+        session.loads = replace(session.loads, offered_share=MIN_SHARE)
+        top_pps = session.loads.flat_out_pps or session.loads.max_pps
+        results = _run_search(session, goals, top_pps, limit_s and limit_s - spent_s, patience)
     session.progress.estimate("")
     found = {}
     for name, result in zip(goals, results, strict=True):
@@ -52,29 +56,28 @@ def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:
     return found
 
 
-def _allow_for_shortfall(session: Session, results: list[GoalResult], trials: list[Trial]) -> bool:
-    """Whether the tester ended a search by falling short of loads that it can offer."""
+def _met_false_ceiling(session: Session, found: GoalResult) -> bool:
+    """Whether the tester ended a search well below what it is known to offer."""
     loads = session.loads
-    within_reach_pps = _FALSE_CEILING * loads.max_pps * loads.offered_share
-    if not any(
-        found.reason is Irregular.tester_ceiling and (found.lower_pps or 0) < within_reach_pps
-        for found in results
-    ):
+    at_ceiling = found.reason is Irregular.max_load_passes and loads.limit == "tester"
+    if not (at_ceiling or found.reason is Irregular.tester_ceiling):
         return False
-    low = [trial for trial in trials if trial.load_pps < within_reach_pps]
-    if not low or least_share(low) >= 1 - loads.shortfall_tolerance:
-        return False
-    session.loads = replace(loads, offered_share=least_share(low))
-    return True
+    flat_out_pps = [t.offered_pps or 0 for t in session.answered if t.purpose in ("mrr", "watch")]
+    known_pps = max(median(flat_out_pps or [0]), loads.max_pps * loads.offered_share)
+    return (found.lower_pps or 0) < _FALSE_CEILING * known_pps
 
 
 def _run_search(
-    session: Session, goals: dict[str, Goal], time_limit_s: float | None, patience: Patience
+    session: Session,
+    goals: dict[str, Goal],
+    max_load_pps: float,
+    time_limit_s: float | None,
+    patience: Patience,
 ) -> list[GoalResult]:
     settings = session.settings
     limits: dict[str, Any] = {
         "min_load_pps": session.loads.min_pps,
-        "max_load_pps": session.loads.max_pps,
+        "max_load_pps": max_load_pps,
         "time_limit_s": time_limit_s,
         "should_stop": patience.should_stop,
         "shortfall_tolerance": session.loads.shortfall_tolerance,

@@ -90,6 +90,20 @@ def test_a_ceiling_found_on_a_busy_host_is_raised_once_it_is_idle(simulate, tamp
         assert (rate.pps, rate.limited_by) == (pytest.approx(3e6, rel=0.005), "dut")
 
 
+@pytest.mark.parametrize(("capacity_pps", "limit"), [(1.8e6, "dut"), (50e6, "tester")])
+def test_a_tester_with_diminishing_returns_is_asked_for_all_it_has(
+    simulate, tamper, topology, capacity_pps, limit
+):
+    """As TRex does on memif: 0.8 Mpps when asked for that, but 2.5 only when asked for 8."""
+    tamper(
+        lambda c, plan: keep_share(c, min(1, (8e5 / plan.load_pps) ** 0.5, 2.5e6 / plan.load_pps))
+    )
+    result = simulate("ndrpdr", capacity_pps, topology=topology(port=""))
+    for rate in result.rates.values():
+        assert rate.pps == pytest.approx(min(capacity_pps, 2.5e6), rel=0.005)
+        assert rate.limited_by == limit
+
+
 def test_a_dut_that_loses_frames_at_the_ceiling_has_not_kept_up(simulate, topology):
     bench = topology("ceiling: 6Mpps", port="")
     result = simulate("ndrpdr", "5.9Mpps", topology=bench)
