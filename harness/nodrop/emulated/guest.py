@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import chdir, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -82,8 +82,8 @@ class Guest:
     def _monitor(self) -> socket.socket:
         monitor = socket.socket(socket.AF_UNIX)
         try:
-            with chdir(self.folder):
-                monitor.connect(self._file("qmp"))
+            with _opened(self.folder) as folder_fd:
+                monitor.connect(f"/proc/self/fd/{folder_fd}/{self._file('qmp')}")
         except OSError:
             monitor.close()
             raise

@@ -7,6 +7,8 @@ from nodrop.emulated.images import Image
 
 # An old CPU, since its instructions are the quickest to emulate.
 CPU = "Westmere"
+# With a thread for each CPU, a kernel at times hangs while it boots.
+_EMULATOR = "tcg,thread=single"
 NIC_NUMA = 1
 SIDES = ("west", "east")
 
@@ -69,7 +71,7 @@ SERVERS = (TESTER, SUT)
 
 def machine_options(*, kvm: bool) -> list[str]:
     """Two NUMA nodes, each with one CPU and 1 GB, behind an IOMMU."""
-    argv = ["-machine", "q35,kernel-irqchip=split", "-accel", "kvm" if kvm else "tcg"]
+    argv = ["-machine", "q35,kernel-irqchip=split", "-accel", "kvm" if kvm else _EMULATOR]
     argv += ["-cpu", CPU, "-smp", "2,sockets=2", "-m", "2G"]
     for numa in (0, 1):
         argv += ["-object", f"memory-backend-ram,id=ram{numa},size=1G"]

@@ -10,17 +10,14 @@ from nodrop.emulated.lab import EmulatedLab
 from nodrop.hosts.ssh.host import SshHost
 from nodrop.progress import Progress
 
-# Interrupts get new numbers when a driver is bound anew, so only unusual affinities are listed.
 _STATE = r"""
 cd /sys/bus/pci/devices
-for device in *:8?:*; do
-    echo $device "$(readlink $device/driver)" $device/net/* $device/virtio*/net/*
-done | sed 's/virtio[0-9]*\/net/net/'
+find *:8?:*/driver -maxdepth 0 -printf '%p %l\n'
+ls -d *:8?:*/net/* *:8?:*/virtio*/net/* | sed 's/virtio[0-9]*.//'
 grep . */sriov_numvfs *:8?:*/driver_override /sys/devices/system/node/*/hugepages/*/nr_hugepages
 cd /sys/class/net
 grep . eth*/address eth*/mtu eth*/flags /proc/sys/net/ipv6/conf/eth*/disable_ipv6
 for name in eth3 eth4 eth5 eth6; do ethtool -a $name | head -4; done
-grep -v '^0-1$' /proc/irq/*/smp_affinity_list
 find /tmp -maxdepth 1 -name 'nodrop-*'
 pgrep -l 'nodrop|dpdk|python'
 true

@@ -73,6 +73,11 @@ def test_testpmd(lab, cli_json, model):
 
 def test_linux(lab, cli_json):
     duts = ("--dut", "linux", "--dut", "linux:mode=ip4")
+    sut = lab.guests[1]
+    # The DUT has CPU 1, so it has to move these interrupts, and to put them back.
+    files = "$(ls -d /proc/irq/*/eth3-* | sed 's/eth3-.*/smp_affinity_list/')"
+    lab.run_on(sut, f"sudo ip link set eth3 up && echo 0 | sudo tee {files}")
     run = cli_json("measure", *LIGHT, *duts, "--topology", lab.topology("kernel"))
+    assert set(lab.run_on(sut, f"cat {files} && sudo ip link set eth3 down").split()) == {"0"}
     assert_all_came_back(run, 2)
     assert "other cores" not in str([result["warnings"] for result in run["results"]])
