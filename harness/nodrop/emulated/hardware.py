@@ -7,7 +7,7 @@ from nodrop.emulated.images import Image
 
 # An old CPU, since its instructions are the quickest to emulate.
 CPU = "Westmere"
-# With a thread for each CPU, a kernel at times hangs while it boots.
+# With a thread for each CPU, QEMU at times loses the end of an interrupt, and the guest hangs.
 _EMULATOR = "tcg,thread=single"
 NIC_NUMA = 1
 SIDES = ("west", "east")
