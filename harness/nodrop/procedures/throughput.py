@@ -31,7 +31,13 @@ REASONS = {
 def find_ndr_and_pdr(session: Session) -> None:
     ndr_goal, pdr_goal = session.settings.search_goals()
     found = search(session, {"NDR": ndr_goal, "PDR": pdr_goal})
-    session.result.ndr, session.result.pdr = found["NDR"], found["PDR"]
+    ndr, pdr = session.result.ndr, session.result.pdr = found["NDR"], found["PDR"]
+    # A load that passes NDR's goal passes PDR's, so an estimate gives way to the other rate.
+    if ndr.pps and pdr.pps and ndr.pps > pdr.pps and ndr.limited_by == pdr.limited_by:
+        if ndr.estimated:
+            ndr.pps, ndr.lower_pps = pdr.pps, min(ndr.lower_pps or pdr.pps, pdr.pps)
+        elif pdr.estimated:
+            pdr.pps, pdr.upper_pps = ndr.pps, pdr.upper_pps and max(pdr.upper_pps, ndr.pps)
 
 
 def search(session: Session, goals: dict[str, Goal]) -> dict[str, Throughput]:

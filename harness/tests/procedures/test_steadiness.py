@@ -145,6 +145,12 @@ def test_a_search_does_not_chase_a_wandering_dut(simulate, seed):
         assert 5.4e6 < rate.pps <= rate.upper_pps and rate.lower_pps * 0.995 <= rate.pps < 10e6
 
 
+def test_an_estimate_keeps_the_order_of_ndr_and_pdr(simulate_run):
+    run = simulate_run("ndrpdr", dut=WANDERING, repeat=10)
+    estimated = [r for r in run.results if r.ndr.estimated or r.pdr.estimated]
+    assert estimated and all(result.ndr.pps <= result.pdr.pps for result in estimated)
+
+
 def test_a_time_limit_takes_the_place_of_that_bound(simulate):
     bounded = simulate("ndrpdr", dut="simulated:wander=45%")
     patient = simulate("ndrpdr", dut="simulated:wander=45%", time_limit="1h")
