@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from nodrop.config.addresses import mac_hex
 from nodrop.errors import LabFault
+from nodrop.hosts.base import last_lines
 from nodrop.hosts.build import build_program
 from nodrop.hosts.dpdk import require_drivers
 from nodrop.hosts.eal import device_name, eal_arguments
@@ -16,6 +17,10 @@ from nodrop_results.run import Program
 START_TIMEOUT_S = 300
 
 _BASE_MEMORY_MB = 96
+_LOCKED_RING = (
+    ": it could not lock the port's rings in memory. Raise `ulimit -l` to 64 MB for each port and "
+    "worker, or run as root, or give the ports fewer rx_descriptors"
+)
 
 
 def _check_room(placement: Placement, program: str, least_mb: int) -> None:
@@ -78,14 +83,21 @@ class DataPlane(Leashed):
         super().__init__(host, program, placement.command(argv), ended)
 
     def configure(self, **settings: object) -> Program:
-        status = self.request(
-            "configure",
-            START_TIMEOUT_S,
-            max_frame_bytes=self._placement.frame_bytes,
-            buffer_bytes=buffer_bytes(self._placement),
-            **self._ports,
-            **settings,
-        )
+        try:
+            status = self.request(
+                "configure",
+                START_TIMEOUT_S,
+                max_frame_bytes=self._placement.frame_bytes,
+                buffer_bytes=buffer_bytes(self._placement),
+                **self._ports,
+                **settings,
+            )
+        except LabFault as fault:
+            if "DPDK found no port" not in str(fault):
+                raise
+            # Only DPDK's log tells why it could not open the device.
+            advice = _LOCKED_RING if "mmap failed on AF_PACKET" in self.log else ""
+            raise LabFault(f"{fault}{advice}{last_lines(self.log)}") from fault
         return Program(
             name=self._program,
             version=f"{version('nodrop')}+{self._build.source_hash}, {status['dpdk']}",

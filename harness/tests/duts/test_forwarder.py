@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,3 +67,13 @@ def test_a_missing_build_tool_gives_the_install_command(
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(LabFault, match=f"run: sudo apt-get install {packages}$"):
         find_build_tools(machine)
+
+
+def test_a_ring_that_cannot_be_locked_is_named(nodrop_program, tmp_path):
+    """In a user namespace even root is held to the limit."""
+    limited = ["prlimit", f"--memlock={2**23}", "unshare", "--map-root-user", "--net"]
+    flags = ["--topology", "local-veth", "--load", "5kpps", "--duration", "0.1s", "--json"]
+    argv = [*limited, nodrop_program, "measure", "trial", *flags]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 3, done.stderr
+    assert "Raise `ulimit -l`" in done.stdout and "mmap failed on AF_PACKET" in done.stdout
