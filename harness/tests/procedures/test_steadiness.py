@@ -9,7 +9,9 @@ import pytest
 import nodrop
 from nodrop.cli.table import print_run
 from nodrop.config.settings import parse_settings
+from nodrop.procedures import throughput
 from nodrop.procedures.wandering import usual_search_s
+from nodrop_results.run import Throughput
 from nodrop_results.wording import UNSTEADY, format_pps
 
 WANDERING = "simulated:model=hard,wander=45%"
@@ -145,10 +147,16 @@ def test_a_search_does_not_chase_a_wandering_dut(simulate, seed):
         assert 5.4e6 < rate.pps <= rate.upper_pps and rate.lower_pps * 0.995 <= rate.pps < 10e6
 
 
-def test_an_estimate_keeps_the_order_of_ndr_and_pdr(simulate_run):
-    run = simulate_run("ndrpdr", dut=WANDERING, repeat=10)
-    estimated = [r for r in run.results if r.ndr.estimated or r.pdr.estimated]
-    assert estimated and all(result.ndr.pps <= result.pdr.pps for result in estimated)
+@pytest.mark.parametrize(("estimated", "both_pps"), [("NDR", 7.5e6), ("PDR", 7.7e6)])
+def test_an_estimate_gives_way_to_the_other_rate(simulate, monkeypatch, estimated, both_pps):
+    """These crossed so on real frames. The models seldom do it."""
+    found = {
+        name: Throughput(pps=pps, limited_by="dut", estimated=name == estimated)
+        for name, pps in (("NDR", 7.7e6), ("PDR", 7.5e6))
+    }
+    monkeypatch.setattr(throughput, "search", lambda *_: found)
+    result = simulate("ndrpdr")
+    assert result.ndr.pps == result.pdr.pps == both_pps
 
 
 def test_a_time_limit_takes_the_place_of_that_bound(simulate):

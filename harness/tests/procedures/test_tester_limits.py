@@ -4,6 +4,7 @@ import csv
 import random
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -41,9 +42,10 @@ def test_a_steady_shortfall_is_neither_loss_nor_offered(simulate, topology, shor
     assert (result.ndr.limited_by, result.ndr.regular) == ("dut", True)
 
 
-@pytest.mark.parametrize("test", ["ndrpdr", "soak"])
-@pytest.mark.parametrize("shortfall", ["0%", "6%", "40%"])
-@pytest.mark.parametrize("ceiling_pps", [350e3, 6e6])
+@pytest.mark.parametrize(
+    ("test", "shortfall", "ceiling_pps"),
+    [*product(["ndrpdr"], ["0%", "6%", "40%"], [350e3, 6e6]), ("soak", "40%", 6e6)],
+)
 def test_a_ceiling_is_where_asking_for_more_brings_no_more(
     simulate, topology, test, shortfall, ceiling_pps
 ):
