@@ -88,8 +88,7 @@ class Reservation:
     def measure(self, test: str, *, out: str | Path = _OUT, **flags: object) -> Run:
         """As `nodrop.measure`, on this test bed."""
         batch = _plan(test, flags | {"topology": self.topology})
-        if batch.topology != self._lab.as_given:
-            raise InputError(f"the topology {self.topology} has changed since it was reserved")
+        self._check_unchanged(batch)
         return run_batch(self._lab, batch, Path(out).expanduser(), self._progress)
 
     def gate(
@@ -98,7 +97,12 @@ class Reservation:
         """As `nodrop.gate`, on this test bed."""
         sides = {"baseline": baseline, "candidate": candidate}
         plan = plan_gate(flags | sides | {"topology": self.topology})
+        self._check_unchanged(plan.batch)
         return run_gate(self._lab, plan, Path(out).expanduser(), self._progress)
+
+    def _check_unchanged(self, batch: Batch) -> None:
+        if batch.topology != self._lab.as_given:
+            raise InputError(f"the topology {self.topology} has changed since it was reserved")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from textwrap import indent
 
 from robot.api import ExecutionResult
+from robot.result import TestSuite
 from robot.run import run as run_robot
 
 from nodrop.config.bundled import data_folder
@@ -120,7 +121,7 @@ class Execution:
                 print(f"{test.status} {test.name}", indent(test.message, "     "), sep="\n")
             for warning in merged.errors:
                 print(warning.level, warning.message)
-        return [Outcome.of(test) for test in tests]
+        return [Outcome.of(test) for test in tests] + _faults_after(merged.suite)
 
     def _run_pabot(self, scratch: Path, options: dict[str, list[str]]) -> None:
         python = Path(sys.executable)
@@ -147,6 +148,12 @@ class Execution:
                 pabot.send_signal(signal.SIGINT)
                 pabot.wait()
                 raise
+
+
+def _faults_after(suite: TestSuite) -> list[Outcome]:
+    """One for each suite that could not restore the test bed that its set-up had reserved."""
+    own = [Outcome.LAB_FAULT] * (Outcome.LAB_FAULT.value in suite.metadata)
+    return own + [fault for child in suite.suites for fault in _faults_after(child)]
 
 
 def _free_port() -> int:

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TypeVar
 
 from robot.api import Failure, logger
-from robot.result import TestCase
+from robot.result import TestCase, TestSuite
 
 from nodrop import api
-from nodrop.errors import CannotRun, LabFault, NotInstalled
+from nodrop.errors import CannotRun, LabFault, NotInstalled, NotRestored
 from nodrop.procedures.gate import Gate
 from nodrop.robot.beds import Beds
 from nodrop.robot.checks import Finding
@@ -144,10 +144,21 @@ class Scopes:
     def start_suite(self, *_: object) -> None:
         self._stack.append(self.current.inner())
 
-    def end_suite(self, *_: object) -> None:
-        self.current.release()
+    def _leave(self) -> str | None:
+        """Returns the fault if its test bed was not restored, since Robot ignores what we raise."""
+        scope = self.current
         if len(self._stack) > 1:  # a library that is imported during a case sees no start
             self._stack.pop()
+        try:
+            scope.release()
+        except NotRestored as fault:
+            return str(fault)
+        return None
+
+    def end_suite(self, _: object, suite: TestSuite) -> None:
+        if fault := self._leave():
+            logger.error(Outcome.LAB_FAULT.say(fault))
+            suite.metadata[Outcome.LAB_FAULT.value] = fault
 
     start_test = start_suite
 
@@ -159,6 +170,10 @@ class Scopes:
                 test.status = test.SKIP
                 lines.append(Outcome.INCONCLUSIVE.say("\n".join(scope.doubts)))
             test.message = "\n".join(filter(None, lines))
+        if fault := self._leave():
+            # A check that has failed already stays the case's outcome.
+            is_failed = Outcome.of(test) is Outcome.FAILED
+            test.status = test.FAIL
+            test.message += f"\n{fault if is_failed else Outcome.LAB_FAULT.say(fault)}"
         if (outcome := Outcome.of(test)) not in (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED):
             test.tags.add(outcome.tag)
-        self.end_suite()

@@ -52,6 +52,18 @@ def test_what_cannot_be_undone_is_a_fault(sysfs, topology):
     assert sysfs.driver(WEST) == sysfs.driver(EAST) == "i40e" and sysfs.hugepages(0) == 0
 
 
+@pytest.mark.parametrize("setting", ["Suite Setup", "Test Setup"])
+def test_a_suite_that_cannot_undo_ends_with_a_lab_fault(sysfs, topology, cli, tmp_path, setting):
+    add_card(sysfs)
+    topology()
+    sysfs.add_tool("ip", 'test "$4" != lab1 || { echo it is busy >&2; exit 1; }')
+    (tmp_path / "own.robot").write_text(
+        f"*** Settings ***\nLibrary    nodrop.robot\n{setting}    A Test Bed Is Reserved\n"
+        "*** Test Cases ***\nNothing\n    No Operation\n"
+    )
+    assert "1 lab fault" in cli("suite", "own.robot", "--topology", "lab.yaml", status=3).stdout
+
+
 def test_a_failure_to_undo_does_not_hide_an_earlier_one(sysfs, topology):
     add_card(sysfs)
     with pytest.raises(KeyboardInterrupt), reserve(topology(), progress=(progress := Noted())):
