@@ -66,9 +66,9 @@ def test_virtual_functions(lab, cli_json):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_testpmd(lab, cli_json, model):
-    run = cli_json("measure", *LIGHT, "--dut", "testpmd", "--topology", lab.topology(model))
-    assert_all_came_back(run)
+def test_testpmd_and_l3fwd(lab, cli_json, model):
+    duts = ("--dut", "testpmd", "--dut", "l3fwd")
+    assert_all_came_back(cli_json("measure", *LIGHT, *duts, "--topology", lab.topology(model)), 2)
 
 
 def test_linux(lab, cli_json):
