@@ -21,6 +21,7 @@ The DUT routes a mix of sizes
 
 The DUT carries a light load of large frames
     Given The Traffic Is    ip4    1518
-    When A Load Is Offered    2kpps    quick=True    drain=1s
+    # In a shorter trial, one stall of a busy tester would leave the case inconclusive.
+    When A Load Is Offered    2kpps    quick=True    duration=3s    drain=1s
     Then Loss Should Be At Most    0
     And P50 Latency Should Be Below    1s
