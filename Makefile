@@ -31,7 +31,7 @@ endef
 .NOTPARALLEL:
 
 run: setup
-	$(BIN)/nodrop measure ndrpdr --quick --repeat 3
+	$(BIN)/nodrop measure ndrpdr --quick --repeat 5
 
 setup: .venv/.installed
 setup-dev: .venv/.installed-dev

@@ -18,6 +18,11 @@ def print_summaries(run: Run) -> None:
             print()
             print_wrapped(f"{name}, {dut}, over its starts")
             print_table(("", ">typical", ">95% interval", ""), rows)
+    if not run.precision and any(len(starts) < MIN_STARTS for starts in tests.values()):
+        print_wrapped(
+            f"With fewer than {MIN_STARTS} starts, an interval may be too narrow on a machine "
+            "whose speed wanders."
+        )
     if run.precision:
         print()
         print_wrapped(_describe(run.precision, max(result.repeat for result in run.results)))

@@ -221,3 +221,9 @@ def test_precision_stops_at_a_lab_fault(simulate_run, tamper):
     tamper(lambda counts, plan: replace(counts, pause_frames=1))
     run = simulate_run("mrr", precision="3%")
     assert (len(run.results), run.precision.ended_by) == (1, "fault")
+
+
+@pytest.mark.parametrize(("starts", "is_warned"), [(4, True), (5, False)])
+def test_an_interval_of_few_starts_is_doubted(cli, starts, is_warned):
+    printed = cli("measure", "mrr", "--topology", "simulated", "--repeat", starts).stdout
+    assert ("may be too narrow" in " ".join(printed.split())) == is_warned
