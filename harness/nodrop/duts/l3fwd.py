@@ -24,11 +24,14 @@ _TABLE_MB = 640
 _BUFFER_BYTES = 2048
 
 # A sed script. Unchanged, l3fwd refuses any port without checksum offload (virtio, vmxnet3) or
-# packet types (e1000e, ENA). ENA also learns its MTU only from rte_eth_dev_set_mtu.
+# packet types (e1000e, ENA). vmxnet3 claims packet types, but gives none without that offload.
+# ENA also learns its MTU only from rte_eth_dev_set_mtu.
 _EDIT = r"""
 /ret = config_port_max_pkt_len(&local_port_conf/i\
-if (~dev_info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_CHECKSUM)\
+if (~dev_info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_CHECKSUM) {\
     port_conf.rxmode.offloads = local_port_conf.rxmode.offloads = 0;\
+    parse_ptype = 1;\
+}\
 if (nb_rx_queue == 1 || dev_info.flow_type_rss_offloads == 0)\
     local_port_conf.rxmode.mq_mode = RTE_ETH_MQ_RX_NONE;
 /ret = rte_eth_dev_adjust_nb_rx_tx_desc(portid/i\
