@@ -7,7 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import nodrop
-from nodrop.cli.options import Out, Text, Texts, Topology, Wait, example, option
+from nodrop.cli.options import (
+    Cores,
+    Drain,
+    FrameSizes,
+    Labels,
+    Out,
+    Profile,
+    RampUpLoad,
+    ShareCores,
+    Text,
+    Texts,
+    Topology,
+    Wait,
+    example,
+    option,
+)
 from nodrop.cli.status import Status
 from nodrop.cli.stored import FindingsJson
 from nodrop.errors import InputError
@@ -34,21 +49,19 @@ def gate(
         bool, typer.Option("--alternate", help="Never have both DUTs up at once.")
     ] = False,
     topology: Topology = "local",
-    profile: Annotated[Text, option("NAME|FILE", "Default: ip4.")] = None,
-    frame_size: Annotated[Texts, option("SIZES", "With the FCS, such as 64,imix,1518.")] = None,
-    cores: Annotated[Texts, option("COUNTS", "The DUT's cores, such as 1,2,4.")] = None,
-    share_cores: Annotated[
-        bool, typer.Option("--share-cores", help="Go on where there are too few cores.")
-    ] = False,
+    profile: Profile = None,
+    frame_size: FrameSizes = None,
+    cores: Cores = None,
+    share_cores: ShareCores = False,
     speed: Annotated[Text, option("SPEED", "A nominal line rate to keep to.")] = None,
     max_load: Annotated[Text, option("RATE", "The load of MRR.")] = None,
     duration: Annotated[Text, option("TIME", "Of a turn. Default: 0.05s, or 0.2s apart.")] = None,
     trials: Annotated[Text, option("N", "Turns in a start. Default: 20, or 8 apart.")] = None,
-    drain: Annotated[Text, option("TIME", "How long to wait for missing frames.")] = None,
+    drain: Drain = None,
     quick: Annotated[bool, typer.Option("--quick", help="Warm up more briefly.")] = False,
     state: Annotated[Text, option("ramp-up|reset", "As for `nodrop measure`.")] = None,
-    ramp_up_load: Annotated[Text, option("RATE", "Of the trial that opens the sessions.")] = None,
-    label: Annotated[Texts, option("KEY=VALUE", "Kept with the run, such as build=1a2b3c.")] = None,
+    ramp_up_load: RampUpLoad = None,
+    label: Labels = None,
     wait: Wait = None,
     out: Out = Path("nodrop-runs"),
     output: Annotated[

@@ -8,7 +8,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import nodrop
-from nodrop.cli.options import Json, Out, Text, Texts, Topology, Wait, example, option
+from nodrop.cli.options import (
+    Cores,
+    Drain,
+    FrameSizes,
+    Json,
+    Labels,
+    Out,
+    Profile,
+    RampUpLoad,
+    ShareCores,
+    Text,
+    Texts,
+    Topology,
+    Wait,
+    example,
+    option,
+)
 from nodrop.cli.status import Status
 from nodrop.errors import LabFault
 
@@ -31,12 +47,10 @@ def measure(
             "Default: forwarder. Give several to measure them in turns, side by side.",
         ),
     ] = None,
-    profile: Annotated[Text, option("NAME|FILE", "Default: ip4.")] = None,
-    frame_size: Annotated[Texts, option("SIZES", "With the FCS, such as 64,imix,1518.")] = None,
-    cores: Annotated[Texts, option("COUNTS", "The DUT's cores, such as 1,2,4.")] = None,
-    share_cores: Annotated[
-        bool, typer.Option("--share-cores", help="Go on where there are too few cores.")
-    ] = False,
+    profile: Profile = None,
+    frame_size: FrameSizes = None,
+    cores: Cores = None,
+    share_cores: ShareCores = False,
     repeat: Annotated[Text, option("N", "Start the DUT and measure N times.")] = None,
     precision: Annotated[
         Text, option("RATIO", "Repeat until each 95% interval is within this, such as 3%.")
@@ -52,7 +66,7 @@ def measure(
     load: Annotated[Text, option("RATE", "One load to hold: 2Mpps, 10Gbps or 50%.")] = None,
     duration: Annotated[Text, option("TIME", "Of a soak, or of each trial elsewhere.")] = None,
     trials: Annotated[Text, option("N", "How many trials MRR, or a repeated test, takes.")] = None,
-    drain: Annotated[Text, option("TIME", "How long to wait for missing frames.")] = None,
+    drain: Drain = None,
     search: Annotated[Text, option("mlr|binary", "Default: mlr.")] = None,
     goals: Annotated[
         Text, option("NAME", "csit-2026 (default), csit-2022, rfc2544 or tst009.")
@@ -81,8 +95,8 @@ def measure(
     state: Annotated[
         Text, option("ramp-up|reset", "How a stateful DUT gets the same sessions for every trial.")
     ] = None,
-    ramp_up_load: Annotated[Text, option("RATE", "Of the trial that opens the sessions.")] = None,
-    label: Annotated[Texts, option("KEY=VALUE", "Kept with the run, such as build=1a2b3c.")] = None,
+    ramp_up_load: RampUpLoad = None,
+    label: Labels = None,
     wait: Wait = None,
     out: Out = Path("nodrop-runs"),
     json: Json = False,
