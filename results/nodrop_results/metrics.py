@@ -325,5 +325,5 @@ def _goal(result: Result, name: str) -> str:
     if isinstance(rate, Soak):
         return f"loss {format_ratio(rate.target_loss_ratio)}"
     if name == "forwarded" and rate and result.trials:
-        return f"load {format_pps(result.trials[-1].load_pps)}"
+        return f"load {format_pps(result.forwarded_trial.load_pps)}"
     return ""

@@ -42,7 +42,7 @@ def rate_at_least(runs: Sequence[Run], name: str, least: Load) -> Iterator[Findi
 def loss_at_most(runs: Sequence[Run], most: float) -> Iterator[Finding]:
     for starts in starts_with(runs, lambda result: result.forwarded, "a single load"):
         for result in starts:
-            trial = result.trials[-1]
+            trial = result.forwarded_trial
             text = (
                 f"{result.name} lost {format_ratio(trial.loss_ratio)} of "
                 f"{format_pps(trial.sent_pps)}, and may lose {format_ratio(most)}"

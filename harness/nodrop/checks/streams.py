@@ -57,6 +57,6 @@ def stream_ratio_at_most(
             continue
         ratio = format_ratio(frames / stream.sent)
         text = f"{what} {did} {ratio} of {stream.sent:,} frames, and may {may} {format_ratio(most)}"
-        is_short = bool(result.forwarded) and fell_short(result.trials[-1])
+        is_short = bool(result.forwarded) and fell_short(result.forwarded_trial)
         by_tester = 0 if dropped else stream.tester_lost
         yield judge_loss(text, frames, by_tester, most * stream.sent, is_short)

@@ -130,7 +130,7 @@ def _loss(measure: Measure, reach: Reach) -> Iterator[Reading]:
     ratio = _one_digit(_LOST_FRAMES / (load_pps * duration_s), round)
     dut = _ReferenceSetting(4 * load_pps).dut(f"loss={ratio}")
     for result in measure("trial", dut, load=load_pps, duration=duration_s):
-        trial = result.trials[-1]
+        trial = result.forwarded_trial
         allowed = _COUNTING_DEVIATIONS * math.sqrt(ratio / trial.sent)
         yield Reading("Random loss", "ratio", ratio, ratio, allowed, trial.loss_ratio)
 

@@ -12,9 +12,10 @@ import pytest
 
 import nodrop
 from nodrop import CannotRun, InputError, LabFault, Progress
+from nodrop.procedures.trial_log import TrialLog
 from nodrop.testbed import lab
 from nodrop.testers.simulated import SimulatedTester
-from nodrop_results import load_run
+from nodrop_results import compare, load_run
 
 FLAGS = {"topology": "simulated", "dut": "simulated:model=stalls", "frame_size": "64,imix"}
 
@@ -103,6 +104,20 @@ def test_a_soak_resumes_although_another_release_chose_its_loads(interrupt, monk
     assert any(trial.load_pps == pytest.approx(7e6) for trial in kept)
     (result,) = nodrop.resume(folder).results
     assert result.finished and result.trials[: len(kept)] == kept
+
+
+def test_a_resumed_trial_is_not_judged_by_its_new_warm_up(interrupt, cli, monkeypatch, tmp_path):
+    flags = {"dut": "simulated:model=hard,capacity=8Mpps", "frame_size": 64, "load": "10Mpps"}
+    whole = nodrop.measure("trial", out=tmp_path / "whole", **FLAGS | flags)
+    folder = interrupt("trial", count_trials(whole), **flags)
+    # A real DUT is probed and warmed up again, and a model is not.
+    monkeypatch.setattr("nodrop.procedures.task.TrialLog", lambda *given, **_: TrialLog(*given))
+    resumed = nodrop.resume(folder)
+    assert resumed.results[0].trials[-1].purpose == "warm-up"
+    shown = cli("show", folder, "--require", "loss<=0", status=1)
+    assert "lost 20% of 10.000 Mpps" in shown.stderr
+    goals = {row.metric.goal for row in compare([whole], [resumed]).rows}
+    assert {goal for goal in goals if goal.startswith("load")} == {"load 10.000 Mpps"}
 
 
 def test_a_half_written_line_is_left_out(interrupt, unbroken):

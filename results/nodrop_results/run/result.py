@@ -187,6 +187,12 @@ class Result(Record):
         return not self.fault.dut_crashed if self.fault else not self.finished
 
     @property
+    def forwarded_trial(self) -> Trial:
+        """The trial behind `forwarded`. A ramp-up, or a resumed run's warm-up, may follow it."""
+        own = [trial for trial in self.trials if trial.purpose == "trial" and not trial.void]
+        return (own or self.trials)[-1]
+
+    @property
     def failed_checks(self) -> list[Measurement]:
         return [each for each in self.measurements if each.passed is False]
 
