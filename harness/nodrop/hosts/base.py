@@ -32,8 +32,8 @@ folder=${XDG_CACHE_HOME:-$home/.cache}/nodrop
 printf %s "$folder" && mkdir -p "$folder"
 """
 _RUN_MODULE = (
-    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
-    "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    "import importlib, sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "importlib.import_module(sys.argv.pop(1)).main()"
 )
 
 

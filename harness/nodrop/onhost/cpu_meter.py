@@ -42,7 +42,3 @@ def main() -> None:
 
     threading.Thread(target=sample, daemon=True).start()
     leash.serve({"ready": dict, "read": read})
-
-
-if __name__ == "__main__":
-    main()

@@ -14,7 +14,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from .files import hugepage_folder, link_name, number, read, visible_interfaces
 from .nic import interface_names, read_pause
@@ -159,8 +158,10 @@ _COMMANDS: list[Callable[..., object]] = [
 ]
 
 
-def main(root: Path, is_undoing: bool, steps: list[list[Any]]) -> None:
+def main() -> None:
     """Prints what each step returned. Undoing goes on past a failure, to restore all it can."""
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    root, is_undoing, steps = Path(sys.argv[1]), sys.argv[2] == "undo", json.loads(sys.argv[3])
     commands = {command.__name__: command for command in _COMMANDS}
     results, failures = [], []
     for what, command, *arguments in steps:
@@ -173,8 +174,3 @@ def main(root: Path, is_undoing: bool, steps: list[list[Any]]) -> None:
     if failures:
         sys.exit("; ".join(failures))
     print(json.dumps(results))
-
-
-if __name__ == "__main__":
-    os.environ["PATH"] += ":/usr/sbin:/sbin"
-    main(Path(sys.argv[1]), sys.argv[2] == "undo", json.loads(sys.argv[3]))

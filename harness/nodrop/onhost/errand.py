@@ -33,7 +33,3 @@ def main() -> None:
     finally:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    main()

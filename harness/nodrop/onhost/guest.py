@@ -70,7 +70,3 @@ def main() -> None:
             "kill": lambda number: children[number].kill(),
         }
     )
-
-
-if __name__ == "__main__":
-    main()

@@ -80,7 +80,7 @@ class Interrupts:
                 file.write_text(f"{cpus}\n")
 
 
-if __name__ == "__main__":
+def main() -> None:
     interrupts = Interrupts(Path(sys.argv[1]))
     try:
         Leash().serve({"watch": interrupts.watch, "steer": interrupts.steer})

@@ -26,5 +26,5 @@ def measure(cpu: int, duration_s: float) -> dict[str, float]:
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     print(json.dumps(measure(int(sys.argv[1]), float(sys.argv[2]))))

@@ -103,7 +103,3 @@ def main() -> None:
             # This comes first, as a port cannot be restored while a program holds it.
             _wake(leash, scratches)
     leash.send({"event": "done"})
-
-
-if __name__ == "__main__":
-    main()

@@ -23,7 +23,3 @@ def main() -> None:
                 sys.exit(error.strerror or str(error))
         time.sleep(_TRY_S)
         try_s += _TRY_S  # the path may have a long delay
-
-
-if __name__ == "__main__":
-    main()

@@ -35,7 +35,3 @@ def main() -> None:
     for kind in (_IFLA_STATS_LINK_XSTATS_SLAVE, _LINK_XSTATS_TYPE_BOND, _BOND_XSTATS_3AD):
         nested = _attribute(nested, kind)
     print(struct.unpack("=Q", _attribute(nested, _BOND_3AD_STAT_LACPDU_TX))[0])
-
-
-if __name__ == "__main__":
-    main()

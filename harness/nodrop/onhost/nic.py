@@ -122,7 +122,7 @@ def describe(root: Path, address: str, ssh_connection: str) -> dict[str, object]
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     connection = os.getenv("SSH_CONNECTION", "")
     print(json.dumps([describe(Path(sys.argv[1]), port, connection) for port in sys.argv[2:]]))

@@ -33,7 +33,3 @@ def main() -> None:
         leash.serve({"pause": pause, "resume": resume})
     finally:
         resume()
-
-
-if __name__ == "__main__":
-    main()

@@ -35,7 +35,3 @@ def main() -> None:
         return tokens
 
     Leash().serve({"listen": listen, "send": send, "heard": heard})
-
-
-if __name__ == "__main__":
-    main()

@@ -41,7 +41,3 @@ def main() -> None:
         return {"frames": received}
 
     Leash().serve({"listen": listen, "take": take})
-
-
-if __name__ == "__main__":
-    main()

@@ -64,7 +64,3 @@ def main() -> None:
         signal_group(signal.SIGCONT)  # a stopped process would not act on the other
         watcher.join(STOP_TIMEOUT_S)
         signal_group(signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    main()

@@ -60,5 +60,5 @@ def survey(root: Path) -> dict[str, object]:
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     print(json.dumps(survey(Path(sys.argv[1]))))

@@ -47,5 +47,5 @@ def _ask_all(connection: socket.socket) -> dict[str, object]:
     return {"version": greeting["version"], "ports": list(map(describe, ask("/ethdev/list")))}
 
 
-if __name__ == "__main__":
+def main() -> None:
     Leash().serve({"read": lambda: read(Path(sys.argv[1]))})

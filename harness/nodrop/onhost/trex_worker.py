@@ -58,7 +58,3 @@ def main() -> None:
         )
     finally:
         session.close()
-
-
-if __name__ == "__main__":
-    main()
