@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from nodrop.duts.plan import DutPlan, Job
 from nodrop.duts.programs import ProcessDriver
 from nodrop.duts.sniffer import sniff
 from nodrop.errors import CannotRun, InputError, LabFault
-from nodrop.hosts.base import last_lines
+from nodrop.hosts.base import last_lines, poll
 from nodrop.hosts.tools import find_tool, locate, not_installed
 from nodrop_results.run import Program
 
@@ -224,16 +223,13 @@ class Ovs(ProcessDriver[OvsOptions]):
 
     def _statistics(self) -> str:
         """From the datapath: the database's copy is seconds old."""
-        # OVS sets a vhost-user port up some time after its other end has connected.
-        deadline = time.monotonic() + _SET_UP_S
-        while _NOT_SET_UP in (text := self._ask("dpctl/show", "--statistics")):
-            if time.monotonic() > deadline:
-                break
-            time.sleep(0.05)
-        return text
+        return self._ask("dpctl/show", "--statistics")
 
     def counters(self) -> DutCounters:
-        text = self._statistics()
+        if _NOT_SET_UP in (text := self._statistics()):
+            # OVS sets a vhost-user port up some time after its other end has connected.
+            poll(lambda: _NOT_SET_UP not in self._statistics(), _SET_UP_S, self.check_alive)
+            text = self._statistics()
         lost = sum(map(int, re.findall(r"lookups: .* lost:(\d+)", text)))
         counters = DutCounters(dropped=Counter(upcall_lost=lost), by_worker=self._by_worker())
         found = {name: values for name, *values in _PORT_STATISTICS.findall(text)}

@@ -9,7 +9,6 @@ from nodrop.duts.driver import RestartingDriver
 from nodrop.duts.plan import DutPlan, O
 from nodrop.duts.telemetry import Telemetry
 from nodrop.errors import DutCrashed, DutHung, LabFault, NoAnswer
-from nodrop.hosts.base import last_lines
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.placement import Placement
 
@@ -81,13 +80,7 @@ class Supervisor:
     def wait_until(
         self, process: Leashed, ready: Callable[[], bool], timeout_s: float = READY_TIMEOUT_S
     ) -> None:
-        deadline = time.monotonic() + timeout_s
-        while not ready():
-            self.check_alive()
-            if time.monotonic() > deadline:
-                log = last_lines(process.log)
-                raise LabFault(f"{process.name} was not ready in {timeout_s:g} s{log}")
-            time.sleep(0.05)
+        process.wait_until(ready, timeout_s, self.check_alive)
 
     def watch_telemetry(self, *, forwards_all: bool) -> str | None:
         """Take the counters from DPDK. Returns its version, if the program serves telemetry."""

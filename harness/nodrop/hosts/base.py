@@ -73,6 +73,19 @@ def in_background(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+def poll(
+    is_done: Callable[[], object], timeout_s: float, check: Callable[[], None] = lambda: None
+) -> bool:
+    """False if the time ran out. `check` can end the wait early, by raising."""
+    deadline = time.monotonic() + timeout_s
+    while not is_done():
+        check()
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
 def last_lines(text: str, count: int = 12) -> str:
     return "".join(f"\n  {line[-1000:]}" for line in text.strip().splitlines()[-count:])
 

@@ -4,13 +4,12 @@ import json
 import queue
 import re
 import signal
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from nodrop.errors import DutCrashed, DutHung, LabFault, LostContact, NoAnswer
-from nodrop.hosts.base import Host, in_background, last_lines
+from nodrop.hosts.base import Host, in_background, last_lines, poll
 
 HEARTBEAT_S = 5
 REPLY_TIMEOUT_S = 30
@@ -153,15 +152,12 @@ class Leashed:
     def wait_for_log(self, pattern: str, timeout_s: float) -> None:
         self.wait_until(lambda: re.search(pattern, self.log, re.MULTILINE), timeout_s)
 
-    def wait_until(self, is_ready: Callable[[], object], timeout_s: float) -> None:
-        deadline = time.monotonic() + timeout_s
-        while not is_ready():
-            self.check_alive()
-            if time.monotonic() > deadline:
-                raise LabFault(
-                    f"{self.name} was not ready in {timeout_s:g} s{last_lines(self.log)}"
-                )
-            time.sleep(0.05)
+    def wait_until(
+        self, ready: Callable[[], object], timeout_s: float, check: Callable[[], None] | None = None
+    ) -> None:
+        """Meanwhile it runs `check`, or else checks that this process is alive."""
+        if not poll(ready, timeout_s, check or self.check_alive):
+            raise LabFault(f"{self.name} was not ready in {timeout_s:g} s{last_lines(self.log)}")
 
     def close(self, timeout_s: float = EXIT_TIMEOUT_S) -> None:
         self._requests.put(None)

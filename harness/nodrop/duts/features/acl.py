@@ -1,6 +1,5 @@
 """An ACL that keeps sessions: only a flow's first frame meets the rules. Also VPP's plain one."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from nodrop.duts.plan import SessionTable
 from nodrop.duts.routes import ip_versions, short_count, unused_addresses
 from nodrop.duts.vpp_console import VppConsole, VppFeature
 from nodrop.errors import CannotRun
+from nodrop.hosts.base import poll
 from nodrop.traffic.stream import Address
 from nodrop.traffic.workload import Workload
 
@@ -108,9 +108,7 @@ class VppStatefulAcl(VppAcl, SessionFeature[VppConsole]):
     def clear_sessions(self, console: VppConsole) -> None:
         """The workers remove them a few at a time."""
         console.execute(["clear acl-plugin sessions"])
-        deadline = time.monotonic() + _VPP_CLEARING_S
-        while self.count_sessions(console) and time.monotonic() < deadline:
-            time.sleep(0.05)
+        poll(lambda: not self.count_sessions(console), _VPP_CLEARING_S)
 
 
 @dataclass(frozen=True)
