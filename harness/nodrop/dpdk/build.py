@@ -66,7 +66,7 @@ def build_program(machine: Builder, program: str) -> Build:
     options = [f"-Dprograms={folder}", *_AS_ONE_UNIT, *meson_options()]
     source_hash = _source_hash(folder)
     target = f"{host.cache_folder}/{program}-{source_hash}-{build_key(machine, options)}"
-    if host.run(["test", "-d", target], check=False).status != 0:
+    if not host.succeeds(["test", "-d", target]):
         machine.progress.note(f"Building the data plane ({program}) for {host.name}, once")
         source = f"{host.copy_folder(data_folder('dataplane'))}/dataplane"
         command = ["sh", "-c", _BUILD, "sh", source, target, program, *options]

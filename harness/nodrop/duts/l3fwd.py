@@ -121,13 +121,13 @@ class L3fwd(DpdkProgram[L3fwdOptions]):
 
     def _build(self) -> str:
         machine, host = self.placement.builds_on, self.placement.builds_on.host
-        if host.run(["test", "-d", f"{EXAMPLES}/l3fwd"], check=False).status != 0:
+        if not host.succeeds(["test", "-d", f"{EXAMPLES}/l3fwd"]):
             raise not_installed(machine, "source of l3fwd", "dpdk-doc")
         require_libraries(machine, "l3fwd", "acl", "eventdev", "fib", "lpm")
         require_drivers(self.placement, "l3fwd")
         key = build_key(machine, [_BUILD, _EDIT])
         target = f"{host.cache_folder}/l3fwd-{key}"
-        if host.run(["test", "-x", target], check=False).status != 0:
+        if not host.succeeds(["test", "-x", target]):
             machine.progress.note(f"Building l3fwd for {host.name}, once")
             host.run(["sh", "-c", _BUILD, "sh", EXAMPLES, target, _EDIT], timeout_s=BUILD_TIMEOUT_S)
         return target

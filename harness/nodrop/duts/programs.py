@@ -67,8 +67,7 @@ class Supervisor:
             raise
 
     def succeeds(self, argv: Sequence[str]) -> bool:
-        host = self.placement.machine.host
-        return host.run(self._beside_the_program(argv), check=False).status == 0
+        return self.placement.machine.host.succeeds(self._beside_the_program(argv))
 
     def put(self, name: str, content: str | bytes) -> str:
         """Write a file into the scratch folder, and return its path."""

@@ -141,6 +141,9 @@ class Host(ABC):
             raise LabFault(f"{command} failed with status {status}{last_lines(''.join(texts))}")
         return Completed(status, *texts)
 
+    def succeeds(self, argv: Sequence[str]) -> bool:
+        return self.run(argv, check=False).status == 0
+
     def sleep(self, duration_s: float) -> None:
         """Waits by this host's clock, which in a simulation is not the real one."""
         time.sleep(duration_s)
@@ -159,7 +162,7 @@ class Host(ABC):
     def _sudo(self) -> list[str]:
         if self.run(["id", "-u"]).stdout.strip() == "0":
             return []
-        if self.run(["sh", "-c", "sudo -n true"], check=False).status != 0:
+        if not self.succeeds(["sh", "-c", "sudo -n true"]):
             raise LabFault(f"{self.name}: this needs root; allow the user sudo without a password")
         return ["sudo", "-n"]
 
@@ -184,7 +187,7 @@ class Host(ABC):
                     digest.update(f"{inside}\0".encode() + file.read_bytes())
                     tar.add(file.resolve(), str(inside))
         target = f"{self.cache_folder}/{folder.name}-{digest.hexdigest()[:12]}"
-        if self.run(["test", "-d", target], check=False).status != 0:
+        if not self.succeeds(["test", "-d", target]):
             self.run(["sh", "-c", _UNPACK, "sh", target], stdin=archive.getvalue())
         return target
 

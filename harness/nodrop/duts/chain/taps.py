@@ -28,7 +28,7 @@ class Taps:
     def __init__(self, placement: Placement, link: str, cleanup: ExitStack) -> None:
         host = placement.machine.host
         for device, module in _NEEDS[link].items():
-            if host.run(["test", "-c", device], check=False).status != 0:
+            if not host.succeeds(["test", "-c", device]):
                 raise CannotRun(
                     f"--dut chain: link={link} needs {device}, and the kernel of {host.name} "
                     f"lacks {module}. If that is a module, run: sudo modprobe {module.split()[0]}"

@@ -35,8 +35,7 @@ class Guest:
         self._placement = placement
         self._kernel = kernel or f"/boot/vmlinuz-{placement.machine.inventory.facts.kernel}"
         self._memory_mb = memory_mb
-        usable = ["test", "-w", "/dev/kvm"]
-        self.emulated = not kvm or placement.machine.host.run(usable, check=False).status != 0
+        self.emulated = not (kvm and placement.machine.host.succeeds(["test", "-w", "/dev/kvm"]))
         self._channel = f"{placement.scratch}/agent"
         self._cleanup = ExitStack()
         self._qemu: Leashed | None = None

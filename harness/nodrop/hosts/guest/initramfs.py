@@ -57,16 +57,16 @@ def make_initramfs(
     find_tool(machine, "cpio", "cpio")
     find_tool(machine, "modprobe", "kmod")
     busybox = find_tool(machine, "busybox", "busybox-static")
-    if host.run(["ldd", busybox], check=False).status == 0:
+    if host.succeeds(["ldd", busybox]):
         raise not_installed(machine, "static busybox", "busybox-static")
-    if host.run(["test", "-r", kernel], check=False).status != 0:
+    if not host.succeeds(["test", "-r", kernel]):
         raise LabFault(
             f"{host.name}: cannot read the kernel {kernel}: name one that this user can read, "
             "as in kernel=ROOT/boot/vmlinuz-RELEASE"
         )
     root, _, release = host.run(["realpath", kernel]).stdout.strip().rpartition("/boot/vmlinuz-")
     index = f"{root}/lib/modules/{release}/modules.dep"
-    if host.run(["test", "-r", index], check=False).status != 0:
+    if not host.succeeds(["test", "-r", index]):
         raise LabFault(
             f"{host.name}: a kernel is ROOT/boot/vmlinuz-RELEASE, with its modules in "
             f"ROOT/lib/modules/RELEASE, indexed by `depmod -b ROOT RELEASE`; {kernel} is not"
