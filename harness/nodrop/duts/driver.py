@@ -6,7 +6,7 @@ from itertools import count
 from typing import ClassVar, Generic
 
 from nodrop.duts.counters import DutCounters
-from nodrop.duts.images import contain, find_image
+from nodrop.duts.images import ImageOptions, contain
 from nodrop.duts.plan import DutPlan, Job, O, Options
 from nodrop.hosts.container import Container
 from nodrop.hosts.placement import Placement
@@ -74,8 +74,10 @@ class RestartingDriver(DutDriver[O]):
     _container: Container | None = None
 
     def bring_up(self) -> None:
-        self._outside = self.placement
-        self._container = find_image(self.options, self.placement)
+        self._granted = self.placement
+        if isinstance(options := self.options, ImageOptions) and options.image:
+            engine = options.engine or "podman"
+            self._container = Container(self.placement.machine, engine, options.image)
         self.enter_container()
         super().bring_up()
         if self._container:
@@ -85,10 +87,14 @@ class RestartingDriver(DutDriver[O]):
     def enter_container(self) -> None:
         """Comes before each launch(). It does nothing for a DUT that has no image."""
         if self._container:
-            self.placement = contain(self._outside, self._container, self.cleanup)
+            self.placement = contain(self._granted, self._container, self.cleanup)
+
+    def make_way(self) -> None:
+        """End the program, so that it can be started again."""
+        self.stop()
 
     def reset(self) -> None:
-        self.stop()
+        self.make_way()
         self.enter_container()
         self.launch()
 

@@ -40,12 +40,6 @@ def in_image(options: Options) -> bool:
     return isinstance(options, ImageOptions) and options.image is not None
 
 
-def find_image(options: Options, placement: Placement) -> Container | None:
-    if isinstance(options, ImageOptions) and options.image:
-        return Container(placement.machine, options.engine or "podman", options.image)
-    return None
-
-
 def contain(placement: Placement, container: Container, cleanup: ExitStack) -> Placement:
     """The same ports, for programs in the container, which runs until the cleanup."""
     if any(port.kind == "interface" for port in placement.ports):

@@ -116,12 +116,4 @@ class ProcessDriver(Supervisor, RestartingDriver[O]):
 
     def __init__(self, plan: DutPlan, placement: Placement, next_hop_macs: tuple[str, ...]) -> None:
         super().__init__(plan, placement, next_hop_macs)
-        self._processes, self._granted = [], placement
-
-    def make_way(self) -> None:
-        super().make_way()
-        self.enter_container()
-
-    def reset(self) -> None:
-        self.make_way()
-        self.launch()
+        self._processes = []

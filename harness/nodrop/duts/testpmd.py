@@ -45,6 +45,7 @@ class Testpmd(DpdkProgram[TestpmdOptions]):
                     raise
                 buffers = fitted
                 self.make_way()
+                self.enter_container()
         program = Program(name="testpmd", version=self.watch_telemetry(forwards_all=True) or "")
         if buffers != planned:
             program.config["rx_descriptors"] = buffers.rx_descriptors
