@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from nodrop.duts.marks import Mark
@@ -21,11 +21,6 @@ class Feature(ABC, Generic[Console]):
     @abstractmethod
     def name(self) -> str:
         """Its part of a result's name."""
-
-    @property
-    def added_bytes(self) -> int:
-        """What it adds to each frame between two SUTs."""
-        return 0
 
     @property
     def growth_bytes(self) -> int:
@@ -73,60 +68,58 @@ Planner = Callable[[Job[Any], Mode], F | None]
 """Gives None unless the job's options ask for its feature."""
 
 
-def plan_features(planners: Iterable[Planner[F]], job: Job[Any], mode: Mode) -> tuple[F, ...]:
+def choose_feature(planners: Iterable[Planner[F]], job: Job[Any], mode: Mode) -> F | None:
     """A DUT has at most one, since a second might undo the marks of the first, or go round it."""
-    features = tuple(feature for planner in planners if (feature := planner(job, mode)))
+    features = [feature for planner in planners if (feature := planner(job, mode))]
     if len(features) > 1:
         first, second, *_ = (feature.name for feature in features)
         raise InputError(f"--dut {job.label}: {first} does not go with {second}: choose one")
-    return features
+    return features[0] if features else None
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeaturePlan(ModePlan):
-    features: tuple[Feature[Any], ...]
+class FeaturePlan(ModePlan, Generic[F]):
+    feature: F | None
 
 
-P = TypeVar("P", bound=FeaturePlan)
+def plan_with(
+    job: Job[Any], mode: Mode, feature: F | None, *, function: str, reset: str
+) -> FeaturePlan[F]:
+    """The plan of a switch or a router, with what its feature means for the test bed."""
+    return FeaturePlan(
+        job,
+        function,
+        routes=bool(mode.routes),
+        growth_bytes=feature.growth_bytes if feature else 0,
+        bond_links=feature.bond_links if feature else 0,
+        marks=tuple(feature.marks) if feature else (),
+        reset=reset,
+        reconfiguration=mode.reconfiguration,
+        session_table=feature.session_table if isinstance(feature, SessionFeature) else None,
+        learns=mode.name == "l2bd",
+        mode=mode,
+        feature=feature,
+    )
 
 
-def with_features(plan: P) -> P:
-    """The plan, with what its features mean for the test bed."""
-    for feature in plan.features:
-        plan = replace(
-            plan,
-            growth_bytes=feature.growth_bytes,
-            bond_links=feature.bond_links,
-            marks=tuple(feature.marks),
-            session_table=feature.session_table if isinstance(feature, SessionFeature) else None,
-        )
-    return plan
+class RunsFeature(Generic[Console]):
+    """The abilities that a driver has through its feature."""
 
-
-class RunsFeatures(Generic[Console]):
-    """The abilities that a driver has through its features."""
-
-    features: tuple[Feature[Console], ...]
+    plan: FeaturePlan[Any]
     console: Console
 
     def join_ports(self, names: Iterable[str]) -> list[str]:
         """Gives the interfaces that the mode is to use for these ports."""
-        joined = {
-            port: own for f in self.features for port, own in f.join_ports(self.console).items()
-        }
+        joined = self.plan.feature.join_ports(self.console) if self.plan.feature else {}
         return [joined.get(name, name) for name in names]
 
     def evidence(self) -> dict[str, int]:
-        each = (feature.evidence(self.console) for feature in self.features)
-        return {what: count for counts in each for what, count in counts.items()}
-
-    @property
-    def _keepers(self) -> list[SessionFeature[Console]]:
-        return [feature for feature in self.features if isinstance(feature, SessionFeature)]
+        return self.plan.feature.evidence(self.console) if self.plan.feature else {}
 
     def count_sessions(self) -> int:
-        return sum(feature.count_sessions(self.console) for feature in self._keepers)
+        feature = self.plan.feature
+        return feature.count_sessions(self.console) if isinstance(feature, SessionFeature) else 0
 
     def clear_sessions(self) -> None:
-        for feature in self._keepers:
-            feature.clear_sessions(self.console)
+        if isinstance(self.plan.feature, SessionFeature):
+            self.plan.feature.clear_sessions(self.console)

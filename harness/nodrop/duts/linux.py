@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from nodrop.duts.counters import DutCounters
-from nodrop.duts.denials import Match, plan_denials
+from nodrop.duts.denials import plan_denials
 from nodrop.duts.driver import MANY_PORTS, DutDriver
-from nodrop.duts.feature import FeaturePlan, Planner, RunsFeatures, plan_features, with_features
+from nodrop.duts.feature import FeaturePlan, Planner, RunsFeature, choose_feature, plan_with
 from nodrop.duts.features import ON_LINUX
 from nodrop.duts.features.options import FeatureOptions
 from nodrop.duts.kernel import KernelPorts
@@ -77,19 +77,14 @@ class UserFiles:
     xdp: bytes | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class LinuxPlan(FeaturePlan):
-    denials: list[Match]
-
-
-class Linux(RunsFeatures[LinuxConsole], DutDriver[LinuxOptions]):
+class Linux(RunsFeature[LinuxConsole], DutDriver[LinuxOptions]):
     options_model = LinuxOptions
     summary = "the kernel as a bridge or a router, with an ACL, NAT, tunnels or your own set-up"
     port_kinds = ("interface", "veth")
     has_counters = True
     port_counts = MANY_PORTS
     overlays = tuple(on_linux.RECIPES)
-    plan: LinuxPlan
+    plan: FeaturePlan[LinuxFeature]
 
     @classmethod
     def make_plan(cls, job: Job[LinuxOptions]) -> DutPlan:
@@ -105,26 +100,17 @@ class Linux(RunsFeatures[LinuxConsole], DutDriver[LinuxOptions]):
             raise InputError("--dut linux: the mode none has no ACL: give nft=FILE")
         if mode.name == "none" and not (options.setup or options.xdp):
             raise InputError("--dut linux: the mode none forwards nothing without setup or xdp")
-        features = plan_features(FEATURES, job, mode)
+        feature = choose_feature(FEATURES, job, mode)
         extras = {f"acl{options.acl}": options.plain_rules, "deny": options.deny}
         parts = [] if mode.name == "none" else [mode.function]
         parts += [name for name in extras if extras[name]]
         # The scenario names an overlay.
-        parts += [feature.name for feature in features if not job.end]
+        parts += [feature.name] if feature and not job.end else []
         parts += [path.name.partition(".")[0] for path in options.user_files]
-        plan = LinuxPlan(
-            job,
-            "-".join(["linux", *parts]),
-            routes=bool(mode.routes),
-            added_bytes=sum(feature.added_bytes for feature in features),
-            reset="its ports taken down and set up again",
-            reconfiguration=mode.reconfiguration,
-            learns=mode.name == "l2bd",
-            mode=mode,
-            denials=plan_denials("linux", job.workload) if options.deny else [],
-            features=features,
-        )
-        return with_features(plan)
+        if options.deny:
+            plan_denials("linux", job.workload)  # It refuses what no ACL can tell apart.
+        reset = "its ports taken down and set up again"
+        return plan_with(job, mode, feature, function="-".join(["linux", *parts]), reset=reset)
 
     def launch(self) -> Program:
         options, workload = self.options, self.plan.job.workload
@@ -132,19 +118,21 @@ class Linux(RunsFeatures[LinuxConsole], DutDriver[LinuxOptions]):
             self.placement, self.plan.added_bytes, self.cleanup, self.warnings
         )
         self.placement, self._namespace = self._ports.placement, self._ports.namespace
-        self.features, ports = self.plan.features, self._ports.names
+        feature, ports = self.plan.feature, self._ports.names
         self.console = LinuxConsole(self.placement, self._namespace, ports, self.next_hop_macs)
         self._names = self.join_ports(ports[: len(self.next_hop_macs)])
         if self.plan.routes:
             self._set_up_router()
         elif self.plan.learns:
             self._set_up_bridge()
-        for feature in self.plan.features:
+        if feature:
             feature.set_up(self.console)
             self.warnings += feature.warnings if isinstance(feature, on_linux.LinuxTunnels) else ()
         if (rules := options.plain_rules) or options.deny:
-            acl = acl_rules(rules, self.plan.denials, workload, self.plan.routes)
-            self.console.load_rules("nftables", acl)
+            denials = plan_denials("linux", workload) if options.deny else []
+            self.console.load_rules(
+                "nftables", acl_rules(rules, denials, workload, self.plan.routes)
+            )
         config = {"mode": self.plan.mode.name} | self._apply_user_files() | self._ports.steer()
         version = self.placement.machine.inventory.facts.kernel
         return Program(name="linux", version=version, config=config)
@@ -240,9 +228,8 @@ class Linux(RunsFeatures[LinuxConsole], DutDriver[LinuxOptions]):
         )
         if self.plan.routes:
             self._add_addresses_and_routes()
-        for feature in self.plan.features:
-            if isinstance(feature, on_linux.LinuxTunnels):
-                feature.after_reset(self.console)
+        if isinstance(self.plan.feature, on_linux.LinuxTunnels):
+            self.plan.feature.after_reset(self.console)
         self._ports.steer_interrupts()
 
     def reconfigure(self) -> None:

@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from nodrop.duts.counters import DutCounters
 from nodrop.duts.driver import MANY_PORTS, RESTART
-from nodrop.duts.feature import FeaturePlan, Planner, RunsFeatures, plan_features, with_features
+from nodrop.duts.feature import FeaturePlan, Planner, RunsFeature, choose_feature, plan_with
 from nodrop.duts.features import ON_VPP
 from nodrop.duts.features.options import FeatureOptions
 from nodrop.duts.images import ImageOptions
@@ -71,17 +70,12 @@ class VppOptions(OverlayOptions, VariableOptions, FeatureOptions, ImageOptions):
         return texts
 
 
-@dataclass(frozen=True, kw_only=True)
-class VppPlan(FeaturePlan):
-    features: tuple[VppFeature, ...]
-
-
-class Vpp(RunsFeatures[VppConsole], ProcessDriver[VppOptions]):
+class Vpp(RunsFeature[VppConsole], ProcessDriver[VppOptions]):
     options_model = VppOptions
     summary = "FD.io VPP, with its own modes or your start-up file and CLI commands"
     port_counts = MANY_PORTS
     overlays = tuple(on_vpp.RECIPES)
-    plan: VppPlan
+    plan: FeaturePlan[VppFeature]
 
     @classmethod
     def make_plan(cls, job: Job[VppOptions]) -> DutPlan:
@@ -92,23 +86,14 @@ class Vpp(RunsFeatures[VppConsole], ProcessDriver[VppOptions]):
             mode = overlay_mode("vpp", job.end, options.mode, options.routes)
         else:
             mode = choose_mode("vpp", workload, options.mode, options.routes, default)
-        features = plan_features(FEATURES, job, mode)
+        feature = choose_feature(FEATURES, job, mode)
         own = [] if mode.name == "none" else [mode.function]
         # The scenario names an overlay.
-        own += [feature.name for feature in features if not job.end]
+        own += [feature.name] if feature and not job.end else []
         users = [options.commands.stem] if options.commands else []
-        plan = VppPlan(
-            job,
-            "-".join(["vpp", *own, *users]),
-            routes=bool(mode.routes),
-            added_bytes=sum(feature.added_bytes for feature in features),
-            reset=RESTART,
-            reconfiguration=mode.reconfiguration,
-            learns=mode.name == "l2bd",
-            mode=mode,
-            features=features,
+        return plan_with(
+            job, mode, feature, function="-".join(["vpp", *own, *users]), reset=RESTART
         )
-        return with_features(plan)
 
     def _program(self, name: str) -> str:
         machine = self.placement.installed_on
@@ -126,15 +111,15 @@ class Vpp(RunsFeatures[VppConsole], ProcessDriver[VppOptions]):
         if all(port.kind != "pci" for port in self.placement.ports):
             self.placement = isolate(self.placement, self.cleanup)
         placement, mode, texts = self.placement, self.plan.mode, self.plan.job.files
-        self.features = features = self.plan.features
+        feature = self.plan.feature
         self.console = console = VppConsole(self, self._program("vppctl"), self.next_hop_macs)
         filler = Filler(placement, self.next_hop_macs, mode.routes, self.options.variables)
         if text := texts.get("startup"):
             startup = filler.fill(text)
         else:
-            features_mb = sum(feature.heap_mb for feature in features)
-            startup = startup_sections(placement, self.plan.job.workload, mode, features_mb)
-        startup += "".join(f"\n{feature.startup}" for feature in features)
+            feature_mb = feature.heap_mb if feature else 0
+            startup = startup_sections(placement, self.plan.job.workload, mode, feature_mb)
+        startup += f"\n{feature.startup}" if feature else ""
         file = self.put("startup.conf", f"{startup}\n{control_sections(placement)}")
         # If it crashes, it leaves its API segments behind.
         segments = f"{placement.scratch.rpartition('/')[2]}-*"
@@ -144,7 +129,7 @@ class Vpp(RunsFeatures[VppConsole], ProcessDriver[VppOptions]):
         )
         process = self.spawn("vpp", [program, "-c", file])
         self.wait_until(process, lambda: self.succeeds(console.command("show version")))
-        for feature in features:
+        if feature:
             console.require(feature.name, feature.plugins)
         ports = [
             line for index in range(len(placement.ports)) for line in create_port(placement, index)
@@ -154,7 +139,7 @@ class Vpp(RunsFeatures[VppConsole], ProcessDriver[VppOptions]):
         console.execute(
             mode_commands(mode, self.plan.job.workload, self.next_hop_macs, self._names)
         )
-        for feature in features:
+        if feature:
             feature.set_up(console)
         if text := texts.get("commands"):
             console.execute([filler.fill(text)])

@@ -35,7 +35,7 @@ def control_sections(placement: Placement) -> str:
 
 
 def startup_sections(
-    placement: Placement, workload: Workload, mode: Mode, features_mb: int = 0
+    placement: Placement, workload: Workload, mode: Mode, feature_mb: int = 0
 ) -> str:
     """Heap, buffers and tables, sized for the test."""
     workers = len(placement.cpus)
@@ -45,7 +45,7 @@ def startup_sections(
         if port.kind == "pci"
     ]
     entries = count_macs(workload) if mode.name == "l2bd" else mode.route_count
-    needed_mb = _BASE_HEAP_MB + features_mb + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
+    needed_mb = _BASE_HEAP_MB + feature_mb + (entries * _HEAP_BYTES_PER_ROUTE >> 20)
     heap_mb = placement.node.memory_mb or needed_mb
     stats_bytes = mode.route_count * (workers + 1) * _STATS_BYTES_PER_ROUTE_AND_THREAD
     buffers = _SPARE_BUFFERS + workers * sum(sum(descriptors(placement, p)) for _, p in nics)
