@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from ipaddress import IPv4Address, IPv6Address, summarize_address_range
+from ipaddress import IPv4Address, IPv6Address, ip_network, summarize_address_range
 
 from nodrop.errors import InputError
 from nodrop.traffic.workload import Address, Hosts, Workload
@@ -22,26 +22,29 @@ class Routes:
         step = 1 << self.first.max_prefixlen - self.length
         return [f"{self.first + index * step}/{self.length}" for index in range(self.count)]
 
-
-@dataclass(frozen=True)
-class _Range:
-    """Addresses that lie behind one of the DUT's ports."""
-
-    first: Address
-    count: int
-    port: int
-
     @property
     def end(self) -> int:
-        return int(self.first) + self.count
+        """The first address after them, as a number."""
+        return int(self.first) + (self.count << self.first.max_prefixlen - self.length)
+
+    @property
+    def covering(self) -> "Routes":
+        """The smallest single prefix that takes in them all."""
+        host_bits = (int(self.first) ^ (self.end - 1)).bit_length()
+        network = ip_network((self.first, self.first.max_prefixlen - host_bits), strict=False)
+        return Routes(network.network_address, network.prefixlen, 1, self.port)
 
 
-def _hosts(workload: Workload) -> list[tuple[Hosts, int]]:
-    """A DUT's ports are in the order of the sites. Of a tunnel, a router sees only the ends."""
-    ends = [site.tunnel for site in workload.sites]
-    if all(ends):
-        return [(Hosts(end.address, 1), port) for port, end in enumerate(ends) if end]
-    return [(hosts, port) for port, site in enumerate(workload.sites) for hosts in site.hosts]
+def _ranges(workload: Workload) -> list[Routes]:
+    """The hosts behind each port of a DUT, as host routes. Of a tunnel, it sees only the ends."""
+    behind = [site.hosts for site in workload.sites]
+    if all(ends := [site.tunnel for site in workload.sites]):
+        behind = [(Hosts(end.address, 1),) for end in ends if end]
+    return [
+        Routes(hosts.first, hosts.first.max_prefixlen, hosts.count, port)
+        for port, ranges in enumerate(behind)
+        for hosts in ranges
+    ]
 
 
 def inside_tunnels(workload: Workload) -> Workload:
@@ -50,7 +53,7 @@ def inside_tunnels(workload: Workload) -> Workload:
 
 
 def ip_versions(workload: Workload) -> list[int]:
-    return sorted({hosts.first.version for hosts, _ in _hosts(workload)}) or [4]
+    return sorted({hosts.first.version for hosts in _ranges(workload)}) or [4]
 
 
 def ip_protocol(workload: Workload) -> str:
@@ -61,28 +64,24 @@ def ip_protocol(workload: Workload) -> str:
 def unused_addresses(workload: Workload, version: int, count: int) -> list[Address]:
     """For rules that must not match: just above the traffic's, or below where there is no room."""
     kind = IPv4Address if version == 4 else IPv6Address
-    used = [hosts for hosts, _ in _hosts(workload) if hosts.first.version == version]
-    first = max((int(hosts.first) + hosts.count for hosts in used), default=1)
+    used = [hosts for hosts in _ranges(workload) if hosts.first.version == version]
+    first = max((hosts.end for hosts in used), default=1)
     if first + count > 2 ** kind(0).max_prefixlen:
         first = max(0, min(int(hosts.first) for hosts in used) - count)
     return [kind(first + index) for index in range(count)]
 
 
-def _ranges(workload: Workload, version: int) -> list[_Range]:
-    """In rising order. They lie apart, unless the workload says why it cannot be routed."""
-    given = [_Range(h.first, h.count, p) for h, p in _hosts(workload) if h.first.version == version]
-    return sorted(given, key=lambda one: int(one.first))
-
-
 def plan_routes(workload: Workload, host_routes: int | None = None) -> list[Routes]:
     """A network for each range of hosts; or host routes, as many for each range."""
-    by_version = [_ranges(workload, version) for version in ip_versions(workload)]
+    # They lie apart, unless the workload says why it cannot be routed.
+    rising = sorted(_ranges(workload), key=lambda one: int(one.first))
     routes: list[Routes] = []
-    for ranges in by_version:
+    for version in ip_versions(workload):
+        ranges = [one for one in rising if one.first.version == version]
         if host_routes is None and workload.profile.routes != "host":
             routes += _networks(ranges)
             continue
-        each = host_routes and host_routes // sum(map(len, by_version))
+        each = host_routes and host_routes // len(rising)
         if each is not None and each < (most := max(one.count for one in ranges)):
             raise InputError(
                 f"{host_routes} routes are too few for profile {workload.profile.name!r}, "
@@ -92,22 +91,21 @@ def plan_routes(workload: Workload, host_routes: int | None = None) -> list[Rout
     return sorted(routes, key=lambda one: one.port)
 
 
-def _networks(ranges: list[_Range]) -> Iterator[Routes]:
+def _networks(ranges: list[Routes]) -> Iterator[Routes]:
     """One prefix covers a range. If that would take in a neighbour, several fit it exactly."""
     for index, one in enumerate(ranges):
-        host_bits = (int(one.first) ^ (one.end - 1)).bit_length()
-        start = int(one.first) >> host_bits << host_bits
+        cover = one.covering
         below, above = ranges[index - 1 : index], ranges[index + 1 : index + 2]
-        if any(other.end > start for other in below) or any(
-            int(other.first) < start + 2**host_bits for other in above
+        if any(other.end > int(cover.first) for other in below) or any(
+            int(other.first) < cover.end for other in above
         ):
             exact = summarize_address_range(one.first, one.first + (one.count - 1))
             yield from (Routes(net.network_address, net.prefixlen, 1, one.port) for net in exact)
         else:
-            yield Routes(type(one.first)(start), one.first.max_prefixlen - host_bits, 1, one.port)
+            yield cover
 
 
-def _host_routes(ranges: list[_Range], each: int | None) -> Iterator[Routes]:
+def _host_routes(ranges: list[Routes], each: int | None) -> Iterator[Routes]:
     """Where the routes of the range above are too close, a range's routes grow downwards."""
     ceiling = 2 ** ranges[0].first.max_prefixlen
     for one in reversed(ranges):
@@ -115,7 +113,7 @@ def _host_routes(ranges: list[_Range], each: int | None) -> Iterator[Routes]:
         start = ceiling = min(int(one.first), ceiling - count)
         if start < 0 or start + count < one.end:
             raise InputError(f"{count} routes do not fit around {one.first}")
-        yield Routes(type(one.first)(start), one.first.max_prefixlen, count, one.port)
+        yield replace(one, first=type(one.first)(start), count=count)
 
 
 def scale_name(workload: Workload, routes: list[Routes]) -> str:

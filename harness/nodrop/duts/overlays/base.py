@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from ipaddress import IPv4Address, IPv6Address, ip_network
+from ipaddress import IPv4Address, IPv6Address
 from typing import ClassVar, Literal, NamedTuple
 
 from dpkt.ethernet import Ethernet
@@ -145,19 +145,12 @@ class End(NamedTuple):
     @property
     def plain_route(self) -> Routes:
         """One prefix for all that comes out of the tunnels, through the port to the tester."""
-        return _covering(self.overlay.routes[self.side])
+        return self.overlay.routes[self.side].covering
 
     @property
     def far_network(self) -> str:
         """One prefix for all that goes into the tunnels."""
-        return _covering(self.overlay.routes[self.far]).prefixes[0]
-
-
-def _covering(routes: Routes) -> Routes:
-    bits = routes.first.max_prefixlen
-    last = int(routes.first) + (routes.count << bits - routes.length) - 1
-    network = ip_network((routes.first, bits - (int(routes.first) ^ last).bit_length()), False)
-    return Routes(network.network_address, network.prefixlen, 1, routes.port)
+        return self.overlay.routes[self.far].covering.prefixes[0]
 
 
 def udp_of(frame: Ethernet) -> tuple[int, bytes]:
