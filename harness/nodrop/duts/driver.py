@@ -63,6 +63,9 @@ class DutDriver(ABC, Generic[O]):
     def check_alive(self) -> None:
         """Raise DutCrashed if it has ended. Optional."""
 
+    def reset_drops_links(self) -> bool:
+        return self.plan.reset == RESTART and any(port.shares_ring for port in self.placement.ports)
+
     def stop(self) -> None:
         """Safe at any time, even after a failed launch()."""
         self.cleanup.close()
@@ -97,6 +100,3 @@ class RestartingDriver(DutDriver[O]):
         self.make_way()
         self.enter_container()
         self.launch()
-
-    def reset_drops_links(self) -> bool:
-        return self.plan.reset == RESTART and any(port.shares_ring for port in self.placement.ports)

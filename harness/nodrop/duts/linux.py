@@ -218,9 +218,6 @@ class Linux(RunsFeature[LinuxConsole], DutDriver[LinuxOptions]):
     def forget_addresses(self) -> None:
         self._namespace.ip(["link set dev nodrop type bridge fdb_flush"])
 
-    def reset_drops_links(self) -> bool:
-        return False
-
     def reset(self) -> None:
         ports = self.console.names
         self._namespace.ip(

@@ -67,9 +67,6 @@ class _SimulatedDut(DutDriver[M]):
 
     reconfigure = reset
 
-    def reset_drops_links(self) -> bool:
-        return False
-
     def _carry_around_outage(self, load_pps: float, duration_s: float, number: int) -> Carried:
         self._offered += round(load_pps * duration_s)
         starts_s, self._outage_after_s = self._outage_after_s, None
