@@ -68,12 +68,8 @@ def parse_dut(text: str, topology: Topology) -> DutSpec:
     return _parse_spec(text, kind)
 
 
-def parse_part(role: str, text: str) -> DutSpec:
-    """The switch or a function of a service chain."""
-    return _parse_inner("--dut chain", role, text)
-
-
-def _parse_inner(outer: str, role: str, text: str) -> DutSpec:
+def parse_part(outer: str, role: str, text: str) -> DutSpec:
+    """A DUT that is named in the options of another, such as the switch of a chain."""
     able = [name for name in INSTALLED_DUTS if name not in ("chain", "external")]
     if _name(text) not in able:
         raise InputError(f"{outer}: {unknown_name(role, _name(text), able)}")
@@ -109,7 +105,7 @@ def _parse_east(west: str, given: dict[str, str]) -> DutSpec:
     text = escape(given.pop(_EAST, west))
     for key, value in given.items():
         text += f"{',' if ':' in text else ':'}{key.partition('.')[2]}={escape(value)}"
-    return _parse_inner(f"--dut {west}", "east DUT", text)
+    return parse_part(f"--dut {west}", "east DUT", text)
 
 
 def _parse_options(name: str, text: str) -> dict[str, str]:

@@ -33,7 +33,6 @@ from nodrop.duts.routes import inside_tunnels, ip_protocol
 from nodrop.duts.template import Filler, VariableOptions, check, read_template
 from nodrop.errors import CannotRun, InputError, LabFault
 from nodrop.hosts.base import last_lines
-from nodrop.hosts.leash import Leashed
 from nodrop_results.run import Program
 
 _DPDK = re.compile(r"\{\{\s*eal\b|\.device\b|--vdev")
@@ -190,24 +189,19 @@ class Command(ProcessDriver[CommandOptions]):
             self.run_at_the_end("the stop command", self._shell(given.stop))
         if given.ready.log:
             process.wait_for_log(given.ready.log, given.ready.timeout_s)
-        if script := given.ready.command or "":
-            self.wait_until(
-                process, lambda: self.succeeds(self._shell(script)), given.ready.timeout_s
-            )
+        if given.ready.command:
+            is_ready = partial(self.succeeds, self._shell(given.ready.command))
+            self.wait_until(process, is_ready, given.ready.timeout_s)
         if not (given.ready.log or given.ready.command):
-            self._wait_for_sockets(process)
+            for path in placement.own_sockets:
+                is_made = partial(self.succeeds, ["test", "-S", path])
+                self.wait_until(process, is_made, given.ready.timeout_s)
         dpdk = self.watch_telemetry(forwards_all=False)
         version = self.run(self._shell(given.version)).strip() if given.version else dpdk
         config = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         config |= {"variables": variables} if variables else {}
         config |= self._kernel.steer() if self._kernel else {}
         return Program(name=given.name, version=version or "", config=config | {"sha256": digests})
-
-    def _wait_for_sockets(self, process: Leashed) -> None:
-        for path in self.placement.own_sockets:
-            self.wait_until(
-                process, partial(self.succeeds, ["test", "-S", path]), self._given.ready.timeout_s
-            )
 
     def _upload(self, described: Described) -> dict[str, str]:
         contents = {file.name: file.read_bytes() for file in described.files}

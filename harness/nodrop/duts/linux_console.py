@@ -1,12 +1,12 @@
 """The linux DUT's namespace, as its features see it."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from nodrop.duts.feature import Feature
-from nodrop.duts.linux_counters import read_rule_counters
 from nodrop.errors import CannotRun, LabFault
 from nodrop.hosts.namespace import Namespace
 from nodrop.hosts.placement import Placement
@@ -64,7 +64,12 @@ class LinuxConsole:
             self.namespace.run("nft", "nftables", "--file", "-", stdin=rules + "\n")
 
     def rule_counters(self) -> Counter[str]:
-        return read_rule_counters(self.namespace)
+        """The frames that the named counters of nftables have seen, in any table."""
+        listed = json.loads(self.namespace.run("nft", "nftables", "--json", "list", "counters"))
+        frames: Counter[str] = Counter()
+        for counter in (entry["counter"] for entry in listed["nftables"] if "counter" in entry):
+            frames[counter["name"]] += counter["packets"]
+        return frames
 
 
 LinuxFeature = Feature[LinuxConsole]

@@ -29,15 +29,6 @@ def frames_by_cpu(host: Host, cpus: Sequence[int]) -> tuple[int, ...]:
     return tuple(frames.get(cpu, 0) for cpu in cpus)
 
 
-def read_rule_counters(namespace: Namespace) -> Counter[str]:
-    """The frames that the named counters of nftables have seen, in any table."""
-    listed = json.loads(namespace.run("nft", "nftables", "--json", "list", "counters"))["nftables"]
-    frames: Counter[str] = Counter()
-    for counter in (entry["counter"] for entry in listed if "counter" in entry):
-        frames[counter["name"]] += counter["packets"]
-    return frames
-
-
 def read_counters(
     namespace: Namespace, queues: Mapping[str, str], to_tester: Collection[str]
 ) -> DutCounters:

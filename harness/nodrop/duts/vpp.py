@@ -23,7 +23,7 @@ from nodrop.duts.template import Filler, VariableOptions, read_template
 from nodrop.duts.vpp_config import (
     PORT_NAMES,
     control_sections,
-    create_port,
+    create_ports,
     mode_commands,
     route_command,
     startup_sections,
@@ -131,10 +131,7 @@ class Vpp(RunsFeature[VppConsole], ProcessDriver[VppOptions]):
         self.wait_until(process, lambda: self.succeeds(console.command("show version")))
         if feature:
             console.require(feature.name, feature.plugins)
-        ports = [
-            line for index in range(len(placement.ports)) for line in create_port(placement, index)
-        ]
-        console.execute(ports)
+        console.execute(list(create_ports(placement)))
         self._names = self.join_ports(console.names[: len(self.next_hop_macs)])
         console.execute(
             mode_commands(mode, self.plan.job.workload, self.next_hop_macs, self._names)

@@ -1,7 +1,7 @@
 """What VPP is told: its start-up file, and the CLI commands of each mode."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from nodrop.dpdk.rings import buffer_bytes, descriptors, pool_mb
@@ -110,13 +110,11 @@ def _cpu_section(placement: Placement) -> str:
     return f"cpu {{ main-core {main[0]} corelist-workers {','.join(map(str, placement.cpus))} }}"
 
 
-def create_port(placement: Placement, index: int) -> list[str]:
-    """Whatever its kind, the interface ends up with its name from PORT_NAMES, and its MAC."""
-    mac = placement.ports[index].mac
-    return [
-        *_create_interface(placement, index),
-        f"set interface mac address {PORT_NAMES[index]} {mac}",
-    ]
+def create_ports(placement: Placement) -> Iterator[str]:
+    """Whatever its kind, an interface ends up with its name from PORT_NAMES, and its MAC."""
+    for index, port in enumerate(placement.ports):
+        yield from _create_interface(placement, index)
+        yield f"set interface mac address {PORT_NAMES[index]} {port.mac}"
 
 
 def _create_interface(placement: Placement, index: int) -> list[str]:
@@ -167,6 +165,6 @@ def mode_commands(
     return lines + [route_command(routes, names) for routes in mode.routes]
 
 
-def route_command(routes: Routes, names: Sequence[str] = PORT_NAMES) -> str:
+def route_command(routes: Routes, names: Sequence[str]) -> str:
     via = f"{link_addresses(routes.port, routes.first.version)[1]} {names[routes.port]}"
     return f"ip route add count {routes.count} {routes.first}/{routes.length} via {via}"

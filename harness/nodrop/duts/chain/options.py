@@ -43,7 +43,8 @@ class ChainOptions(Options):
         from nodrop.duts import parse_part  # its table has the chain too
 
         texts = [self.numbered.get(n, self.function) for n in range(1, self.functions + 1)]
-        return [parse_part("switch", self.switch), *(parse_part("function", t) for t in texts)]
+        switch = parse_part("--dut chain", "switch", self.switch)
+        return [switch, *(parse_part("--dut chain", "function", text) for text in texts)]
 
     @model_validator(mode="before")
     @classmethod
