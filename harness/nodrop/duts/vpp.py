@@ -1,10 +1,16 @@
 """FD.io VPP as the DUT: a private instance, driven through its CLI."""
 
+import base64
+import io
 import re
+import secrets
 from collections import Counter
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
+
+from dpkt import pcap
 
 from nodrop.duts.counters import DutCounters
 from nodrop.duts.driver import MANY_PORTS, RESTART
@@ -29,7 +35,6 @@ from nodrop.duts.vpp_config import (
     startup_sections,
 )
 from nodrop.duts.vpp_console import VppConsole, VppFeature
-from nodrop.duts.vpp_tap import tap
 from nodrop.errors import NotInstalled
 from nodrop.hosts.placement import Placement
 from nodrop.hosts.tools import locate
@@ -53,6 +58,9 @@ _NOT_DROPS = re.compile(
 )
 # The balancer counts its work under the wrong name.
 _TRANSLATED_REPLIES = ("lb-nat4-in2out", "protocol not supported")
+_MOST_CAPTURED_BYTES = 9000  # VPP's limit
+# VPP writes no file if it has captured nothing.
+_TAKE_CAPTURE = '[ ! -e "$1" ] || { base64 "$1" && rm "$1"; }'
 
 
 class VppOptions(OverlayOptions, VariableOptions, FeatureOptions, ImageOptions):
@@ -154,8 +162,16 @@ class Vpp(RunsFeature[VppConsole], ProcessDriver[VppOptions]):
             return counters
         return counters + DutCounters(by_worker=_by_worker(show("runtime"), self.placement))
 
-    def tap(self, port: int, frames: int) -> AbstractContextManager[list[bytes]]:
-        return tap(self.console, PORT_NAMES[port], frames)
+    @contextmanager
+    def tap(self, port: int, frames: int) -> Iterator[list[bytes]]:
+        name, seen = f"nodrop-{secrets.token_hex(8)}.pcap", list[bytes]()
+        limits = f"max {frames} max-bytes-per-pkt {_MOST_CAPTURED_BYTES}"
+        self.console.execute([f"pcap trace rx intfc {PORT_NAMES[port]} {limits} file {name}"])
+        yield seen
+        self.run(self.console.command("pcap trace off"))
+        # VPP takes no folder in the name of a capture.
+        if text := self.run(["sh", "-c", _TAKE_CAPTURE, "sh", f"/tmp/{name}"]):
+            seen += (frame for _, frame in pcap.Reader(io.BytesIO(base64.b64decode(text))))
 
     def reconfigure(self) -> None:
         routes = self.plan.mode.spare_routes(next(self.batches))
