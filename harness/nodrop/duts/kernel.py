@@ -105,17 +105,16 @@ class KernelPorts:
         tester = self.placement.tester
         if not (tester and tester.namespace and locate(tester.machine, "ethtool")):
             return []
+        # Linux and iproute2 know this size since 5.17.
+        if "gro_max_size" not in self.namespace.run("ip", "iproute2", "-details", "link"):
+            return []
         far_ends = {port.config.link: port.address for port in tester.ports}
-        return [
-            port.address
-            for port in self.placement.ports
-            if port.faces_tester
-            and port.address in self._mtus
-            and _give_ring(
-                tester.namespace, far_ends[port.config.link], self.namespace, f"{port.address}-wire"
-            )
-            and _give_ring(self.namespace, f"{port.address}-cable", self.namespace, port.address)
-        ]
+        ports = [p for p in self.placement.ports if p.faces_tester and p.address in self._mtus]
+        for port in ports:
+            name = port.address
+            _give_ring(tester.namespace, far_ends[port.config.link], self.namespace, f"{name}-wire")
+            _give_ring(self.namespace, f"{name}-cable", self.namespace, name)
+        return [port.address for port in ports]
 
     def steer_interrupts(self) -> None:
         """A driver works where its interrupt lands, and may move that when its port comes up."""
@@ -150,18 +149,14 @@ class KernelPorts:
         return counters + DutCounters(dropped=Counter(not_forwarded=self._unforwarded))
 
 
-def _give_ring(namespace: Namespace, veth: str, peers_namespace: Namespace, peer: str) -> bool:
-    """Makes a veth receive through a ring of its own, on the sender's core, if the kernel can.
+def _give_ring(namespace: Namespace, veth: str, peers_namespace: Namespace, peer: str) -> None:
+    """Makes a veth receive through a ring of its own, on the sender's core.
 
     That takes GRO, and a peer without TSO. With a size of 0, GRO merges no frames.
     """
-    # Linux and iproute2 know this size since 5.17.
-    if "gro_max_size" not in namespace.run("ip", "iproute2", "-details", "link", "show", veth):
-        return False
     namespace.ip([f"link set dev {veth} gro_max_size 0"])
     namespace.run("ethtool", "ethtool", "--features", veth, "gro", "on")
     peers_namespace.run("ethtool", "ethtool", "--features", peer, "tso", "off")
-    return True
 
 
 def _watch_interrupts(placement: Placement, cleanup: ExitStack) -> Leashed | None:
