@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def number(path: Path) -> float | None:
 def link_name(path: Path) -> str:
     """In one step, since a device's link to its driver may vanish at any time."""
     try:
-        return path.readlink().name
+        return Path(os.readlink(path)).name  # noqa: PTH115 (Path.readlink came with Python 3.9)
     except OSError:
         return ""
 

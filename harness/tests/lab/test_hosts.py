@@ -11,6 +11,7 @@ from nodrop.config.ssh import Ssh
 from nodrop.errors import LabFault
 from nodrop.hosts.local import LocalHost
 from nodrop.hosts.ssh.host import SshHost
+from nodrop.onhost.files import link_name
 
 from .helpers import is_running
 
@@ -69,6 +70,12 @@ def test_without_home_the_cache_is_in_the_accounts_own_folder(monkeypatch):
     monkeypatch.delenv("HOME")
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     assert LocalHost().cache_folder == f"{pwd.getpwuid(os.getuid()).pw_dir}/.cache/nodrop"
+
+
+def test_a_link_of_sysfs_is_read_with_what_python_3_8_has(tmp_path, monkeypatch):
+    monkeypatch.delattr(Path, "readlink")
+    (tmp_path / "driver").symlink_to("../drivers/i40e")
+    assert (link_name(tmp_path / "driver"), link_name(tmp_path / "absent")) == ("i40e", "")
 
 
 def test_a_cache_that_cannot_be_made_is_named_and_no_script_is_shown(cli, tmp_path, monkeypatch):
