@@ -24,5 +24,5 @@ class DpdkProgram(ProcessDriver[O]):
 
     @property
     def log(self) -> str:
-        """Of the program that was started last, if any."""
+        """The log of the program that was started last, if any."""
         return self._processes[-1].log if self._processes else ""

@@ -21,7 +21,7 @@ _RIGHTS_ON_SOCKETS = (
 
 
 class ImageOptions(Options):
-    """Those of a DUT whose programs can come from a container image."""
+    """The options of a DUT whose programs can come from a container image."""
 
     image: str | None = None
     engine: Literal["podman", "docker"] | None = None
@@ -41,7 +41,7 @@ def in_image(options: Options) -> bool:
 
 
 def contain(placement: Placement, container: Container, cleanup: ExitStack) -> Placement:
-    """The same ports, for programs in the container, which runs until the cleanup."""
+    """Starts the container, which runs until the cleanup, and gives the placement inside it."""
     if any(port.kind == "interface" for port in placement.ports):
         placement = isolate(placement, cleanup)
     cleanup.callback(container.close)

@@ -42,7 +42,7 @@ class KernelPorts:
         self.namespace = self.placement.namespace
         self.names = [port.address for port in placement.ports]
         self._mtus: dict[str, int] = {}
-        """Of the veths."""
+        """This has an entry for each port that is a veth, and for no other."""
         self._queues = {name: name for name in self.names}
         """For each port, the interface whose steering queue its frames wait in."""
         self._unforwarded = 0
@@ -160,7 +160,7 @@ def _give_ring(namespace: Namespace, veth: str, peers_namespace: Namespace, peer
 
 
 def _watch_interrupts(placement: Placement, cleanup: ExitStack) -> Leashed | None:
-    """Before the interfaces move: it notes where their interrupts are, and puts them back."""
+    """Call this before the interfaces move. It notes their interrupts, and puts them back."""
     names = [port.address for port in placement.ports if not port.namespace]
     if not names:
         return None

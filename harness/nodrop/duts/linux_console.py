@@ -36,16 +36,16 @@ class LinuxConsole:
     placement: Placement
     namespace: Namespace
     names: Sequence[str]
-    """Of its ports."""
+    """These are the names of its ports."""
     next_hop_macs: tuple[str, ...]
 
     def sysctl(self, *settings: str) -> None:
-        """Such as ipv4/ip_forward=1. One that this kernel does not have is left out."""
+        """Makes settings such as ipv4/ip_forward=1. One that this kernel lacks is left out."""
         self.namespace.shell(_SWITCHES, *settings)
 
     @contextmanager
     def needing(self, feature: str) -> Iterator[None]:
-        """Around commands that only a kernel with that feature takes."""
+        """Put this around commands that need the feature. A refusal then names what is missing."""
         try:
             yield
         except LabFault as fault:

@@ -18,7 +18,7 @@ RouteCount = Annotated[Count, Field(ge=2, le=8_000_000)]
 
 ROUTING_MODES = ("ip4", "ip6", "ip46")
 ADDED_ROUTES = 1000
-"""By one reconfiguration."""
+"""One reconfiguration adds this many routes."""
 # No bundled profile sends to these: shared address space (RFC 6598), documentation (RFC 3849).
 _SPARE = {4: ip_address("100.64.0.0"), 6: ip_address("2001:db8::")}
 _BROADCAST = ip_address("255.255.255.255")
@@ -36,7 +36,7 @@ class Mode:
 
     @property
     def versions(self) -> list[int]:
-        """Of IP, which it routes."""
+        """The versions of IP that it routes."""
         return sorted({routes.first.version for routes in self.routes})
 
     @property

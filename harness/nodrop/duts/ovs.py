@@ -121,7 +121,7 @@ class Ovs(ProcessDriver[OvsOptions]):
         return Program(name="ovs", version=version, config={"mode": mode})
 
     def _claim_taps(self) -> None:
-        """Outside a namespace of their own, they could clash with those of a system's OVS."""
+        """Outside a namespace, the taps of this OVS could clash with those of a system's OVS."""
         machine = self.placement.machine
         ip = find_tool(machine, "ip", "iproute2")
         for tap in _TAPS:
@@ -222,7 +222,7 @@ class Ovs(ProcessDriver[OvsOptions]):
         return tuple(int(by_cpu.get(str(cpu), 0)) for cpu in self.placement.cpus)
 
     def _statistics(self) -> str:
-        """From the datapath: the database's copy is seconds old."""
+        """Asks the datapath, since the database's copy is seconds old."""
         return self._ask("dpctl/show", "--statistics")
 
     def counters(self) -> DutCounters:
@@ -252,7 +252,7 @@ class Ovs(ProcessDriver[OvsOptions]):
         return {WRAPPED: self._count_frames("out_port"), UNWRAPPED: self._count_frames("in_port")}
 
     def _count_frames(self, way: str) -> int:
-        """By the flows, since the tunnel port counts each frame that it sends twice."""
+        """Asks the flows, since the tunnel port counts each frame that it sends twice."""
         text = self._tool("ovs-ofctl", "dump-aggregate", BRIDGE, f"{way}={on_ovs.TUNNEL_PORT}")
         return sum(map(int, re.findall(r"packet_count=(\d+)", text)))
 
@@ -276,7 +276,7 @@ class Ovs(ProcessDriver[OvsOptions]):
         self._ask("fdb/flush", BRIDGE)
 
     def reconfigure(self) -> None:
-        """They match an EtherType for experiments, so never a test frame."""
+        """Adds flows. They match an EtherType for experiments, so never a test frame."""
         first = next(self.batches) * ADDED_FLOWS
         macs = [(2 << 40 | first + n).to_bytes(6).hex(":") for n in range(ADDED_FLOWS)]
         self._add_flows(

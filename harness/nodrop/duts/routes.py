@@ -117,7 +117,7 @@ def _host_routes(ranges: list[Routes], each: int | None) -> Iterator[Routes]:
 
 
 def scale_name(workload: Workload, routes: list[Routes]) -> str:
-    """base, or such as scale2m-rnd."""
+    """The part of a result's name that gives the scale, such as base or scale2m-rnd."""
     total = sum(route.count for route in routes)
     if total <= len(routes):
         return "base"

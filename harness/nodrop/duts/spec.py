@@ -62,7 +62,7 @@ class DutSpec:
             )
 
     def check_ports(self, topology: Topology, node: str | None = None) -> None:
-        """Those of this node, or else of every SUT."""
+        """Refuses a port that it cannot open: on this node if one is given, or else on any SUT."""
         kinds = self.kind.port_kinds
         in_docker = isinstance(self.options, ImageOptions) and self.options.engine == "docker"
         for hop in (hop for hop in topology.path()[1:] if node in (None, hop.name)):

@@ -29,7 +29,7 @@ class VppConsole:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Of its ports."""
+        """The names of its ports."""
         return PORT_NAMES[: len(self.placement.ports)]
 
     def command(self, line: str) -> list[str]:
@@ -69,7 +69,7 @@ class VppConsole:
 
 class VppFeature(Feature[VppConsole]):
     plugins: tuple[str, ...] = ()
-    """Those that it needs, such as "acl" for acl_plugin.so."""
+    """These are the plugins that it needs, such as "acl" for acl_plugin.so."""
 
     @property
     def startup(self) -> str:

@@ -16,7 +16,7 @@ SIDES = ("west", "east")
 @dataclass(frozen=True)
 class NicModel:
     device: str
-    """As QEMU takes it."""
+    """This is the device as QEMU's -device takes it."""
     module: str
     """The kernel's driver."""
 

@@ -56,7 +56,7 @@ class Placement:
     ports: tuple[Attachment, ...]
     """The west comes first. A switch has more than two, and a tester on a single link has one."""
     cpus: tuple[int, ...]
-    """One for each worker."""
+    """There is one CPU for each worker."""
     main_cpus: tuple[int, ...]
     """Where a control thread may run."""
     frame_bytes: int
@@ -71,9 +71,9 @@ class Placement:
     hypervisor: Machine | None = None
     """A program in a guest has the files and the CPU of this machine."""
     container: Container | None = None
-    """For programs that come from an image."""
+    """Programs that come from an image run in this."""
     tester: "Placement | None" = None
-    """For a DUT, once a tester of frames is going to face it."""
+    """A DUT has the tester's placement here, if a tester of frames is going to face it."""
     programs: list[Leashed] = field(default_factory=list, compare=False, repr=False)
     """These have been started here, and a run keeps their logs."""
 

@@ -88,7 +88,7 @@ class Chain(DutDriver[ChainOptions]):
         )
 
     def _enclose(self, placement: Placement, function: DutPlan) -> Placement:
-        """In a guest or a namespace of its own, with the rights to reach the switch's sockets."""
+        """Puts a function in a guest or a namespace, from which it can still reach the switch."""
         options = self.options
         if options.guest:
             guest = Guest(placement, options.kernel, options.guest_memory_mb, kvm=options.kvm)

@@ -27,7 +27,7 @@ class Layout:
         return 2 * self.chains * (1 if self.pipeline else len(self.routers))
 
     def _mac(self, chain: int, function: int, side: int) -> str:
-        """Those of one port in each chain are consecutive, for the tester to count through."""
+        """A port's MAC rises by one from chain to chain, so the tester can count through them."""
         return f"02:6f:{side:02x}:{function + 1:02x}:00:{chain:02x}"
 
     def _router_mac(self, chain: int, after: int, side: int) -> str | None:
@@ -75,7 +75,7 @@ class Layout:
         )
 
     def switch(self, sut: Placement) -> Placement:
-        """With all its ports, of which the SUT's one or two come first, and what joins them."""
+        """The switch's placement: the SUT's ports, the links to the functions, and the patches."""
         wires = sut.ports
         ports, patches = list(wires), []
         by_mac = self.chains > 1 or len(wires) == 1

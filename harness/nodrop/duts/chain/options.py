@@ -21,7 +21,7 @@ _OF_A_SWITCH = {"switch", "pipeline", "ring", "function_cores"}
 class ChainOptions(Options):
     chains: Annotated[int, Field(ge=1, le=MAX_CHAINS)] = 1
     functions: Annotated[int, Field(ge=1, le=MAX_FUNCTIONS)] = 1
-    """In each chain."""
+    """Each chain has this many functions."""
     link: Link | None = None
     pipeline: bool = False
     """A function hands its frames straight to the next, and not back to the switch."""
@@ -31,11 +31,11 @@ class ChainOptions(Options):
     """The functions that differ from the rest, by their place from the west."""
     function_cores: Annotated[int, Field(ge=1, le=64)] | None = None
     ring: Annotated[Count, Field(ge=64, le=16384)] = 1024
-    """Slots. The rings drain after a trial, so deep ones on every link would flatter a rate."""
+    """A ring has this many slots. Rings drain after a trial, so deep ones would flatter a rate."""
     guest: bool = False
     kernel: str | None = None
     kvm: bool = True
-    """Where the SUT has it. Inside another virtual machine, it may be there and not work."""
+    """Guests use KVM if the SUT has it. Inside a virtual machine, it may be there and not work."""
     guest_memory_mb: Annotated[MemoryMb, Field(ge=512)] = Field(1024, alias="guest_memory")
 
     def read_files(self) -> list[DutSpec]:

@@ -21,7 +21,7 @@ class ChainPlan(DutPlan):
     switch: DutPlan | None
     """None where the NIC is the switch."""
     functions: tuple[DutPlan, ...]
-    """Those of one chain, from the west."""
+    """These are the functions of one chain, from the west."""
     joins_any_queues: bool
 
 

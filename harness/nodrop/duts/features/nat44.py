@@ -76,7 +76,7 @@ class VppNat(SessionFeature[VppConsole], VppFeature):
 
     @property
     def _most_sessions(self) -> int:
-        """Each transaction of a trial leaves one behind."""
+        """Each transaction of a trial leaves a session behind."""
         return _VPP_CONNECTIONS if self.profile.transactions else self.profile.sessions
 
     def _slots(self, workers: int) -> int:

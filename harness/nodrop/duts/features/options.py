@@ -50,7 +50,7 @@ def check_suts(dut: str, feature: str, job: FeatureJob, count: int | None = None
 
 
 def count_hashed_flows(stream: Stream) -> int:
-    """Those that a hash of addresses and ports tells apart."""
+    """Counts the flows that a hash of addresses and ports tells apart."""
     if stream.captured:
         return len(stream.captured)
     headers = (header for header in stream.headers if header.kind in ("ip4", "ip6", "udp", "tcp"))

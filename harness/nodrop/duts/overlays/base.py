@@ -33,7 +33,7 @@ class OverlayOptions(Options):
         Literal["ipsec", "wireguard", "gre", "vxlan", "geneve", "gtpu", "lisp", "srv6"] | None
     ) = None
     cipher: Cipher | None = None
-    """Of IPsec. The default is aes256gcm."""
+    """This is the cipher of IPsec. The default is aes256gcm."""
     policy: bool | None = None
     """IPsec picks a tunnel by a security policy, and not by a route to its interface."""
     sids: Literal["1", "2"] | None = None
@@ -60,7 +60,7 @@ class Overlay(ABC):
     most_tunnels: ClassVar[int] = 1
     outer_version: ClassVar[int] = 4
     inner_versions: ClassVar[tuple[int, ...]] = (4,)
-    """Of the IP that it routes. Empty if it bridges."""
+    """It routes these versions of IP. There are none if it bridges."""
     has_keys: ClassVar[bool] = False
     most_frames: ClassVar[float] = math.inf
     """What one tunnel can carry one way before it runs out of sequence numbers."""
@@ -100,7 +100,7 @@ class Overlay(ABC):
         """The tunnel that a frame from the link is in. None if it is no data frame of these."""
 
     def spis(self, side: int) -> range:
-        """Those that this side sends ESP with. Empty if its frames are not ESP."""
+        """The SPIs that this side sends ESP with. Empty if its frames are not ESP."""
         return range(0)
 
     def decrypt(self, frame: Ethernet, side: int, tunnel: int) -> bytes | None:
@@ -111,7 +111,7 @@ class Overlay(ABC):
         return None
 
     def address(self, side: int) -> Address:
-        """That of a side on the link between the two."""
+        """The address of a side on the link between the two."""
         first = IPv4Address("169.254.3.1") if self.outer_version == 4 else IPv6Address("fd6e:3::1")
         return first + side
 
@@ -130,7 +130,7 @@ class End(NamedTuple):
 
     @property
     def own_address(self) -> str:
-        """On the link between the two, with its prefix length."""
+        """Its address on the link between the two, with the prefix length."""
         return f"{self.overlay.address(self.side)}/{24 if self.overlay.outer_version == 4 else 64}"
 
     @property
@@ -160,5 +160,5 @@ def udp_of(frame: Ethernet) -> tuple[int, bytes]:
 
 
 def packet_bytes(frame_bytes: int) -> int:
-    """Of the IP packet in an untagged frame."""
+    """The size of the IP packet in an untagged frame."""
     return frame_bytes - ETHERNET_BYTES - FCS_BYTES

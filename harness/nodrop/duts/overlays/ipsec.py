@@ -29,7 +29,7 @@ class Algorithm:
     block_bytes: int
     icv_bytes: int
     sha_bits: int = 0
-    """Of the HMAC. 0 for GCM, which needs none."""
+    """This is the size of the HMAC's hash. It is 0 for GCM, which needs no HMAC."""
 
 
 # RFC 4106 for GCM, RFC 3602 for CBC, and RFC 4868 for the HMACs.
@@ -78,11 +78,11 @@ class Ipsec(Overlay):
         return f"ipsec{self.tunnels}tnl{engine}", f"-{mode}-{self.cipher}{'-udir' * self.one_way}"
 
     def associations(self, side: int) -> list[Association]:
-        """Those that this side sends with, in the order of the tunnels."""
+        """The associations that this side sends with, in the order of the tunnels."""
         return [self._association(side, tunnel) for tunnel in range(self.tunnels)]
 
     def spis(self, side: int) -> range:
-        """Of those associations."""
+        """The SPIs of those associations, in the same order."""
         return range(_FIRST_SPIS[side], _FIRST_SPIS[side] + self.tunnels)
 
     def _association(self, side: int, tunnel: int) -> Association:

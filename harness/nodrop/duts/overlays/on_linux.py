@@ -42,7 +42,7 @@ class LinuxTunnels(LinuxFeature, Generic[K]):
     def add_tunnels(self, console: LinuxConsole) -> None: ...
 
     def routes_over_ports(self, console: LinuxConsole) -> Iterator[str]:
-        """Those that the kernel forgets when a port goes down."""
+        """The routes that the kernel forgets when a port goes down."""
         yield from ()
 
     def set_up(self, console: LinuxConsole) -> None:
@@ -208,7 +208,7 @@ class _Geneve(LinuxTunnels[Geneve]):
 
 class _Srv6(LinuxTunnels[Srv6]):
     def add_tunnels(self, console: LinuxConsole) -> None:
-        """They are all routes."""
+        """SRv6 has no interfaces: routes_over_ports() makes its tunnels."""
 
     def routes_over_ports(self, console: LinuxConsole) -> Iterator[str]:
         end, srv6, port = self.end, self.overlay, self._port(console)

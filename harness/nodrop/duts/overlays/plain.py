@@ -127,7 +127,7 @@ class Srv6(Overlay):
         return f"fd6e:5:{side + 1}::/48"
 
     def sids(self, side: int) -> list[IPv6Address]:
-        """Those of this side, in the order in which a packet visits them."""
+        """The SIDs of this side, in the order in which a packet visits them."""
         return [IPv6Address(f"fd6e:5:{side + 1}:{n + 1}::") for n in range(1 + self._has_header)]
 
     def added_bytes(self, frame_bytes: int, side: int) -> int:
