@@ -118,6 +118,13 @@ def test_counters_are_read_after_the_drain(either):
     assert either.trial(plan={"drain_s": 20}, delay_s=0.5).lost == 0
 
 
+def test_a_full_drain_is_waited_for_with_no_frame_missing(virtual):
+    """A bridge's flooded copies may come after their originals."""
+    virtual.stand_in.set()
+    virtual.tester.start(TrialPlan((LoadStep(10e3, 0.05),), drain_s=0.5, full_drain=True))
+    assert virtual.tester.wait().drain_s >= 0.5
+
+
 def test_late_frames_offset_nothing(virtual):
     assert virtual.trial(late=100).lost == 200
     trial = virtual.trial(lost=100)

@@ -52,13 +52,14 @@ class StatelessTester(TrexConnection):
     def _start_streams(self, plan: TrialPlan) -> None:
         slot = self._trials % 2
         self.streams = self.make_streams(plan, slot)
+        streams = self.traffic.workload.streams
         traffic = {
             "slot": f"nodrop{slot}",
             "senders": self.streams.senders,
             "groups": [group.number for group in self.streams.groups],
             "tagged": self.tagged,
             "duration_s": self.streams.duration_s,
-            "drains_fully": any(s.dropped or s.flooded for s in self.traffic.workload.streams),
+            "drains_fully": plan.full_drain or any(s.dropped or s.flooded for s in streams),
         }
         self.begin(plan, traffic, can_remind=self.streams.duration_s is None)
 
