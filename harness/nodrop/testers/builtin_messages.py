@@ -89,8 +89,13 @@ def read_report(
         ports = zip(ports_before, report["ports"], strict=True)
         return sum(after.get(key, 0) - before.get(key, 0) for before, after in ports)
 
+    # Without its slowest stream, a direction's latency would flatter the DUT too.
+    directions = tuple(
+        replace(each, latency_ns=(), delay_variation_ns=()) if each.why_untimed else each
+        for each in sum_directions(arrivals.values())
+    )
     return Counts(
-        directions=sum_directions(arrivals.values()),
+        directions=directions,
         streams=arrivals,
         sending_s=report["last_sent_s"],
         missed=port_change("rx_missed") + port_change("rx_socket_drops"),

@@ -10,7 +10,9 @@ from nodrop.duts.counters import DutCounters
 from nodrop.procedures.batch import plan_batch
 from nodrop.testbed.judge import judge
 from nodrop.testbed.latency import summarise_latency
+from nodrop.testers.builtin_messages import read_report
 from nodrop.testers.trial import Arrivals, Counts, LoadStep, TrialPlan, sum_directions
+from nodrop.traffic.binding import bind
 from nodrop_results import RunError, compare
 from nodrop_results.directions import direction_shares
 from nodrop_results.paired import compare_pairs
@@ -227,6 +229,26 @@ def test_delay_variation_has_both_forms():
     arrivals = Arrivals("a-b", 2000, 2000, latency_ns, delay_variation_ns=((0, 3), (4000, 1)))
     latency = summarise_latency(arrivals, 1000)
     assert (latency.pdv_us, latency.ipdv_mean_us, latency.ipdv_max_us) == (2, 1, 4)
+
+
+def test_a_direction_has_no_latency_if_its_slowest_stream_could_not_be_timed(profile):
+    entries = ("name: voice, from: 1", "name: bulk, from: 1", "name: back, from: 2")
+    flags = {"test": "mrr", "topology": "simulated", "profile": profile(*entries)}
+    workload = plan_batch(flags).scenarios[0].workload
+    of_trial = "late stray damaged fragments refused drain_s tail_s last_sent_s max_lag_s"
+    of_stream = "received_bytes sent_in_catch_up received_from_catch_up duplicate reordered"
+    stream = dict.fromkeys([*of_stream.split(), "misdelivered"], 0)
+    stream |= {"sent": 100, "timeline": None, "latency_ns": [[10_000, 100]]}
+    forth, back = stream | {"arrived": [0, 100]}, stream | {"arrived": [100, 0]}
+    report = dict.fromkeys(of_trial.split(), 0)
+    report |= {"ports": [], "streams": [forth, forth | {"untimed": 60}, back]}
+
+    counts = read_report(report, bind(workload, ["02:00:00:00:00:01"] * 2).streams, [])
+    plan = TrialPlan((LoadStep(300, 1),), latency=True)
+    trial = judge(plan, "latency", counts, {}, workload)
+    assert [each.latency.max_us for each in trial.streams] == [10, None, 10]
+    assert [each.max_us for each in trial.latency] == [None, 10]
+    assert "keeps send times" in trial.latency[0].reason
 
 
 def test_one_frame_in_a_hundred_is_a_broadcast(simulate):
