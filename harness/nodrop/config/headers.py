@@ -56,6 +56,7 @@ class Series:
     stride: int = 1
     """It keeps each value for this many frames, so that a faster field can go round meanwhile."""
     step: int = 1
+    """It may be negative."""
     listed: tuple[int, ...] = ()
     draw: int = 0
     """Random fields with one draw and one count move together. Other draws are independent."""

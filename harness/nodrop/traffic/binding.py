@@ -87,7 +87,7 @@ def bind(
         fields = find_fields(stream)
         if next_hop_count > 1:
             first = int.from_bytes(templates[0][2:6])
-            fields += (Field("next_hop", 2, 4, next_hop_count, False, 1, first, bits=32),)
+            fields += (Field(first, next_hop_count, name="next_hop", offset=2, width=4, bits=32),)
         checksums = tuple(c for c in find_checksums(stream, fields) if c.fields or c.covers_tag)
         own_checksums = tuple(each.checksum for each in stream.captured)
         layout = (templates, pattern, fields, checksums, own_checksums)

@@ -107,19 +107,15 @@ def _place(name: str, series: Series, start_bit: int, bits: int) -> Iterator[Fie
             offset, end = (end_bit - part_bits) // 16 * 2, (end_bit + 15) // 16 * 2
         listed = tuple((value >> lowest) % 2**part_bits for value in series.listed)
         if series.count > 1 and len(set(listed)) != 1:
+            first = (series.first >> lowest) % 2**part_bits
+            step = 1 if listed else series.step >> lowest
             yield Field(
-                f"{name}_from_bit_{lowest}" if lowest else name,
-                offset,
-                end - offset,
-                series.count,
-                series.random,
-                series.stride,
-                first=(series.first >> lowest) % 2**part_bits,
+                **vars(replace(series, first=first, step=step, listed=listed)),
+                name=f"{name}_from_bit_{lowest}" if lowest else name,
+                offset=offset,
+                width=end - offset,
                 bits=part_bits,
                 shift=8 * end - end_bit,
-                step=1 if listed else series.step >> lowest,
-                listed=listed,
-                draw=series.draw,
             )
 
 

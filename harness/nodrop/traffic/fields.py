@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nodrop.config.headers import Series
+
 ChecksumKind = Literal["ip4", "udp", "tcp", "icmp", "icmp6"]
 
 
-@dataclass(frozen=True)
-class Field:
-    """Some bits of a big-endian word, which take `count` values. The template has the first.
+@dataclass(frozen=True, kw_only=True)
+class Field(Series):
+    """A series whose values go into some bits of a big-endian word. The template has the first.
 
     The frame at position p has value number `p // stride % count`, unless the order is random.
     Two fields may share a word, as a VLAN's id and priority do, but never a bit.
@@ -18,19 +20,9 @@ class Field:
     offset: int
     width: int
     """The word has 2 or 4 bytes. Under a checksum, its offset is even."""
-    count: int
-    random: bool
-    stride: int
-    first: int
     bits: int
     shift: int = 0
-    """The field is the word's bits from `shift` up to `shift + bits`."""
-    step: int = 1
-    """It may be negative. No value leaves the field's bits."""
-    listed: tuple[int, ...] = ()
-    """All the values, where they do not go in steps."""
-    draw: int = 0
-    """Random fields with one draw and one count move together. Other draws are independent."""
+    """The field is the word's bits from `shift` up to `shift + bits`. Every value fits those."""
 
     @property
     def mask(self) -> int:
@@ -38,8 +30,7 @@ class Field:
 
     def value(self, position: int) -> int:
         """The values come in order here, even if the field is random."""
-        index = position // self.stride % self.count
-        return self.listed[index] if self.listed else self.first + index * self.step
+        return self.values()[position // self.stride % self.count]
 
 
 @dataclass(frozen=True)

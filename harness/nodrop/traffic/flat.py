@@ -77,7 +77,6 @@ def _site(profile: Profile, side: int, port: int) -> Site:
     macs = (Macs(profile.macs[side], profile.flows),) if has_macs else ()
     end = None
     if (tunnel := profile.tunnel) and tunnel.wraps(side):
-        ids = _series(profile, "tunnel_id", tunnel.id).count
-        end = TunnelEnd(tunnel.kind, tunnel.ips[side], tunnel.ips[1 - side], tunnel.id, ids)
+        end = TunnelEnd(tunnel.ips[side], tunnel.ips[1 - side])
     hosts = (Hosts(profile.ips[side], profile.hosts),)
     return Site(SIDES[side], port, hosts, macs, (tuple(profile.vlan_tags),), end)

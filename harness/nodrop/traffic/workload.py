@@ -42,12 +42,9 @@ class Macs:
 
 @dataclass(frozen=True)
 class TunnelEnd:
-    kind: str
     address: Address
     peer: Address
-    """The other end: another site's, or else the DUT's."""
-    first_id: int
-    ids: int
+    """The other end is another site's, or else the DUT's."""
 
 
 @dataclass(frozen=True)

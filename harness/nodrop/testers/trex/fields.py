@@ -181,7 +181,7 @@ class FieldProgram:
     def _add_field(self, field: Field) -> None:
         added = low_bits = 0
         if order := self._orders.get(field):
-            values = tuple(_value(field, index) for index in order)
+            values = tuple(field.values()[index] for index in order)
             name = f"list at {field.offset}.{field.shift}"
             variable = _Variable(name, len(order), random=field.random, listed=values)
         else:
@@ -232,10 +232,6 @@ def round_frames(instructions: list[Message]) -> int | None:
     return math.lcm(*counts)
 
 
-def _value(field: Field, index: int) -> int:
-    return field.value(index * field.stride)
-
-
 def _rise(fields: list[Field], index: int) -> int:
     """What these fields add to a checksum when they go from their first values to another."""
-    return sum(_value(f, index) - _value(f, 0) << f.shift for f in fields) % _ONES_COMPLEMENT
+    return sum((f.values()[index] - f.first) << f.shift for f in fields) % _ONES_COMPLEMENT
