@@ -113,11 +113,11 @@ class TestBed:
     def load(self, workload: Workload) -> None:
         """Send this from now on. It has the sites of the scenario's workload."""
         macs = [port.mac for port in self.tester.placement.ports]
-        plan = self.duts[0].plan
-        traffic = bind(workload, macs, self._gateway_macs, plan.mac_count)
-        self.traffic = replace(traffic, growth_bytes=plan.growth_bytes)
-        if (overlay := self.scenario.overlay) and overlay.one_way:
-            self.traffic = replace(self.traffic, esp_spis=overlay.spis(0))
+        plan, overlay = self.duts[0].plan, self.scenario.overlay
+        spis = overlay.spis(0) if overlay and overlay.one_way else None
+        self.traffic = bind(
+            workload, macs, self._gateway_macs, plan.mac_count, spis, plan.growth_bytes
+        )
         self.tester.set_traffic(self.traffic)
 
     def _find_gateway_macs(self) -> tuple[str | None, ...]:

@@ -61,6 +61,8 @@ def bind(
     port_macs: Sequence[str],
     gateway_macs: Sequence[str | None] | None = None,
     next_hop_count: int = 1,
+    esp_spis: range | None = None,
+    growth_bytes: int = 0,
 ) -> Traffic:
     """`port_macs` has the MAC of each port of the tester, and `gateway_macs` one for each site.
 
@@ -92,7 +94,9 @@ def bind(
         own_checksums = tuple(each.checksum for each in stream.captured)
         layout = (templates, pattern, fields, checksums, own_checksums)
         streams.append(StreamFrames(stream, source.port, target.port, *layout))
-    return Traffic(workload, tuple(streams), tuple(port_macs), gateways, next_hop_count)
+    return Traffic(
+        workload, tuple(streams), tuple(port_macs), gateways, next_hop_count, esp_spis, growth_bytes
+    )
 
 
 def _with_macs(header: Header, source: str, destination: str) -> Header:
