@@ -10,11 +10,16 @@ from typing import ClassVar
 from nodrop.config.traffic import Traffic, released_traffic
 from nodrop.testers import interface
 from nodrop.testers.interface import LinkState as Link
-from nodrop.testers.trial import Arrivals, Counts, Frames, TrialPlan, shares
+from nodrop.testers.trial import Arrivals, Counts, Frames, TrialPlan
 from nodrop.testers.trial import LoadStep as Step
 from nodrop.traffic import binding
 
 __all__ = ["Arrivals", "Counts", "Link", "Step", "Tester", "TrialPlan", "shares"]
+
+
+def shares(total: int, count: int) -> list[int]:
+    """Parts that differ by one at most, the larger ones first."""
+    return [(total + count - 1 - rank) // count for rank in range(count)]
 
 
 class Tester(interface.Tester):

@@ -1,6 +1,7 @@
 """nodrop-gen as the tester."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -36,20 +37,15 @@ class BuiltinTester(Tester):
 
     def __init__(self, placement: Placement) -> None:
         super().__init__(placement)
-        self._started: DataPlane | None = None
+        self._opened = ExitStack()
         # With DPDK's drivers for these links, the tester saturates before a fast DUT does.
-        self._own_links = {port.kind for port in placement.ports} in (
-            {"memif"},
-            {"vhost"},
-        ) and not any(port.listens or port.config.devargs for port in placement.ports)
-
-    @property
-    def _generator(self) -> DataPlane:
-        assert self._started, "open() comes first"
-        return self._started
+        is_virtual = {port.kind for port in placement.ports} in ({"memif"}, {"vhost"})
+        needs_dpdk = any(port.listens or port.config.devargs for port in placement.ports)
+        self._own_links = is_virtual and not needs_dpdk
 
     def open(self) -> Program:
-        self._started = DataPlane("nodrop-gen", self.placement, own_links=self._own_links)
+        self._generator = DataPlane("nodrop-gen", self.placement, own_links=self._own_links)
+        self._opened.callback(self._generator.close)
         program = self._generator.configure()
         program.config = {"catch_up_factor": CATCH_UP_FACTOR}
         return program
@@ -175,5 +171,4 @@ class BuiltinTester(Tester):
         self._generator.request("stop")
 
     def close(self) -> None:
-        if self._started:
-            self._started.close()
+        self._opened.close()

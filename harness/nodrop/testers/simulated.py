@@ -34,6 +34,9 @@ class SimulatedTester(Tester):
     traits = Traits(timestamps="simulated", counts_streams=True, counts_elsewhere=True)
 
     def open(self) -> Program:
+        assert isinstance(self.placement.machine.host, SimulatedHost)
+        self._host = self.placement.machine.host
+        self._simulation = self.placement.node.options(SimulationKeys).simulation
         return Program(name="simulated", config=self._simulation.model_dump())
 
     def links(self) -> list[LinkState]:
@@ -45,15 +48,6 @@ class SimulatedTester(Tester):
     def start(self, plan: TrialPlan) -> None:
         self._plan = plan
         self._host.now_s = 0
-
-    @property
-    def _simulation(self) -> Simulation:
-        return self.placement.node.options(SimulationKeys).simulation
-
-    @property
-    def _host(self) -> SimulatedHost:
-        assert isinstance(self.placement.machine.host, SimulatedHost)
-        return self.placement.machine.host
 
     def wait(self) -> Counts:
         plan, simulation = self._plan, self._simulation

@@ -22,11 +22,6 @@ Histogram = tuple[tuple[int, int], ...]
 """Pairs of a time and how many frames had it."""
 
 
-def shares(total: int, count: int) -> list[int]:
-    """Parts that differ by one at most, the larger ones first."""
-    return [(total + count - 1 - rank) // count for rank in range(count)]
-
-
 def apportion(total: int, weights: Sequence[float]) -> list[int]:
     """Whole parts that add up to the total. Those that rounding down costs most get one more."""
     all_weights = sum(weights) or 1

@@ -20,17 +20,6 @@ class Mix:
     frames: Sequence[bytes]
     weights: Sequence[int]
 
-    @classmethod
-    def in_order(cls, templates: Sequence[bytes], pattern: Sequence[int]) -> "Mix":
-        """A place for each frame of the round keeps its order (RFC 6985)."""
-        return cls([templates[index] for index in pattern], [1] * len(pattern))
-
-    @classmethod
-    def by_template(cls, templates: Sequence[bytes], pattern: Sequence[int]) -> "Mix":
-        """This keeps only how often each frame comes."""
-        counts = Counter(pattern)
-        return cls([templates[index] for index in counts], list(counts.values()))
-
 
 @dataclass(frozen=True)
 class Run:

@@ -107,9 +107,12 @@ class _Stream:
         self._traffic = traffic
         self.frames = frames = traffic.streams[index]
         self.seed = traffic.seed + index
-        self.mix = (Mix.in_order if keeps_order else Mix.by_template)(
-            frames.templates, frames.pattern
-        )
+        if keeps_order:
+            # A place for each frame of the round keeps its order (RFC 6985).
+            self.mix = Mix([frames.templates[i] for i in frames.pattern], [1] * len(frames.pattern))
+        else:
+            counts = Counter(frames.pattern)
+            self.mix = Mix([frames.templates[i] for i in counts], list(counts.values()))
         if frames.stream.burst > 1 and len(frames.templates) > 1:
             raise CannotRun(f"stream {frames.name!r}: TRex cannot mix sizes within a burst")
         self.has_wrong_sums = False
