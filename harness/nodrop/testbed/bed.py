@@ -1,7 +1,7 @@
 """A topology brought up: a tester, and the DUTs between its ports."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -269,11 +269,11 @@ class TestBed:
 
     def _name_failed_link(self) -> None:
         """Raises an outage in place of the present fault, if the tester can still report one."""
-        outage = None
-        with suppress(LabFault):
-            outage = self._links.outage(count_drops=self.has_forwarded)
-        if outage:
-            raise outage
+        try:
+            self._links.check(count_drops=self.has_forwarded)
+        except LabFault as fault:
+            if isinstance(fault, Outage):
+                raise
 
     def stop(self) -> None:
         """DUTs first: between trials the tester does not poll, so it survives losing its links."""

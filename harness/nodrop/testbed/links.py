@@ -34,20 +34,14 @@ class LinkWatch:
                 )
             time.sleep(_POLL_S)
 
-    def check(self) -> None:
-        if outage := self.outage(count_drops=True):
-            raise outage
-
-    def outage(self, count_drops: bool) -> Outage | None:
-        links = self._read()
+    def check(self, count_drops: bool = True) -> None:
+        """Raises an outage if a link is down, or with `count_drops` if one has been."""
+        links, advice = self._read(), "check the cable and its other end"
+        if down := self._name([not link.up for link in links]):
+            raise Outage(f"the tester's port {down} went down: {advice}")
         dropped = [link.drops > drops for link, drops in zip(links, self._drops, strict=True)]
-        if names := self._name([not link.up for link in links]):
-            what = "went down"
-        elif count_drops and (names := self._name(dropped)):
-            what = "went down and came back"
-        else:
-            return None
-        return Outage(f"the tester's port {names} {what}: check the cable and its other end")
+        if count_drops and (names := self._name(dropped)):
+            raise Outage(f"the tester's port {names} went down and came back: {advice}")
 
     def _name(self, chosen: list[bool]) -> str:
         ports = (port for port, is_chosen in zip(self._ports, chosen, strict=True) if is_chosen)
