@@ -7,11 +7,11 @@ from nodrop.config.profile import Profile
 from nodrop.config.sizes import FCS_BYTES
 from nodrop.config.topology import Topology
 from nodrop.duts import DutSpec
-from nodrop.duts.overlays.base import Overlay
+from nodrop.duts.overlays import plan_overlay
+from nodrop.duts.overlays.base import End, Overlay, OverlayOptions
 from nodrop.duts.plan import DutPlan
-from nodrop.errors import CannotRun
+from nodrop.errors import CannotRun, InputError
 from nodrop.scenario.links import Link, lay_links, most_load_pps
-from nodrop.scenario.suts import plan_suts
 from nodrop.testers import find_tester
 from nodrop.testers.interface import Tester
 from nodrop.traffic.compiler import compile_workload
@@ -143,7 +143,7 @@ def plan_scenario(topology: Topology, dut: DutSpec, workload: Workload, cores: i
     """Refuses what can be seen not to work."""
     topology = topology.narrowed(len(workload.sites))
     tester_hop, *suts = topology.path()
-    plans = plan_suts(topology, dut, workload, cores)
+    plans = _plan_suts(topology, dut, workload, cores)
     plan = next(iter(plans.values()))
     if plan.bond_links:
         topology = topology.bonded(plan.bond_links)
@@ -165,6 +165,32 @@ def plan_scenario(topology: Topology, dut: DutSpec, workload: Workload, cores: i
     for link in links:
         _check_mtu(link, workload)
     return Scenario(topology, links, workload, tester, dut, plans, cores)
+
+
+def _plan_suts(
+    topology: Topology, dut: DutSpec, workload: Workload, cores: int
+) -> dict[str, DutPlan]:
+    """Plans the DUT of each SUT, and the overlay between two."""
+    tester, *suts = topology.path()
+    specs = [dut] * max(1, len(suts))
+    if dut.east:
+        _check_east(dut, dut.east, len(suts), topology.name)
+        specs[-1] = dut.east
+    overlay = plan_overlay(dut.options, tuple(spec.name for spec in specs), workload)
+    plans = {}
+    for side, (hop, spec) in enumerate(zip(suts or [tester], specs, strict=True)):
+        end = End(overlay, side) if overlay else None
+        plans[hop.name] = spec.plan(workload, topology, cores, end, hop.name)
+    return plans
+
+
+def _check_east(west: DutSpec, east: DutSpec, suts: int, topology: str) -> None:
+    if suts != 2:
+        raise CannotRun(f"--dut {west.name}: east needs two SUTs, and {topology!r} has {suts}")
+    for_both = {"vxlan", *OverlayOptions.model_fields}
+    given = sorted(for_both & east.options.model_fields_set) + (["east"] if east.east else [])
+    if given:
+        raise InputError(f"--dut {west.name}: east.{given[0]} is for both SUTs: write {given[0]}")
 
 
 def _check_mtu(link: Link, workload: Workload) -> None:
