@@ -6,10 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nodrop.cli.filters import Since, Until, WithLabels, parse_selection
-from nodrop.cli.options import Texts, example, option, switch
+from nodrop.cli.options import AlsoWrite, FindingsJson, Texts, example, option, switch
 from nodrop.cli.status import Status
-from nodrop.cli.stored import FindingsJson, Skipped, Tolerance, parse_tolerance, run_argument
+from nodrop.cli.stored import (
+    Since,
+    Skipped,
+    Tolerance,
+    Until,
+    WithLabels,
+    parse_selection,
+    parse_tolerance,
+    run_argument,
+)
 from nodrop.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,9 +40,7 @@ def compare(
         bool, switch("--strict", "Also fail a missing, inconclusive or tester-limited test.")
     ] = False,
     metric: Annotated[Texts, option("NAMES", "Compare only these, such as pdr,latency.")] = None,
-    output: Annotated[
-        Path | None, option("FILE", "Also write .html, .md or .csv.", "-o", "--output")
-    ] = None,
+    output: AlsoWrite = None,
     label: WithLabels = None,
     since: Since = None,
     until: Until = None,

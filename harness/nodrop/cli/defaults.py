@@ -5,7 +5,7 @@ A key at the top is for every command that uses a test bed and has that flag. A 
 """
 
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +40,10 @@ def runs_folder(context: Any) -> Path:
     return Path(_text("out", entries.get("out", "nodrop-runs"))).expanduser()
 
 
-def flags_of(command: Any, context: Any) -> Flags:
+def flags_of(command: Any, context: Any, typed: Sequence[str] = ()) -> Flags:
+    """What was `typed` may name a test, which has flags of its own."""
     if isinstance(command, ModelCommand):
-        command.derive_flags([])
+        command.derive_flags(list(typed))
     options = (each for each in command.get_params(context) if each.param_type_name == "option")
     return {max(option.opts, key=len).removeprefix("--"): option for option in options}
 

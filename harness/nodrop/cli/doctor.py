@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from nodrop.cli.options import Text, Topology, Wait, example, option
+from nodrop.cli.options import FindingsJson, Text, Topology, Wait, example, option
 from nodrop.cli.status import Status
-from nodrop.cli.stored import FindingsJson
 
 commands = typer.Typer()
 

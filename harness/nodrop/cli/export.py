@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from nodrop.cli.filters import Since, Until, WithLabels, parse_selection
 from nodrop.cli.options import example, option
-from nodrop.cli.stored import Runs, Skipped
+from nodrop.cli.stored import Runs, Since, Skipped, Until, WithLabels, parse_selection
 from nodrop.errors import InputError
 
 commands = typer.Typer()

@@ -3,21 +3,14 @@
 import json
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import nodrop
-from nodrop.cli.flags import ModelCommand
-from nodrop.cli.options import Out, example, option
+from nodrop.cli.flags import Fields, ModelCommand
+from nodrop.cli.options import AlsoWrite, FindingsJson, Out, example
 from nodrop.cli.status import Status
-from nodrop.cli.stored import FindingsJson
 from nodrop.errors import InputError
-
-if TYPE_CHECKING:
-    from pydantic.fields import FieldInfo
-
-    from nodrop.procedures.gate import Gate
 
 commands = typer.Typer()
 
@@ -25,7 +18,7 @@ _STATUSES = {"pass": Status.DONE, "worse": Status.CHECK_FAILED, "undecided": Sta
 
 
 class _Gate(ModelCommand):
-    def fields(self, args: list[str]) -> dict[str, "FieldInfo"]:
+    def fields(self, args: list[str]) -> Fields:
         from nodrop.procedures.gate_flags import gate_fields, gate_test
 
         words = [part for word in args for part in word.split("=", 1)]
@@ -40,9 +33,7 @@ class _Gate(ModelCommand):
 def gate(
     context: typer.Context,
     out: Out = Path("nodrop-runs"),
-    output: Annotated[
-        Path | None, option("FILE", "Also write .html, .md or .csv.", "-o", "--output")
-    ] = None,
+    output: AlsoWrite = None,
     as_json: FindingsJson = False,
 ) -> Status:
     """Measure two DUTs in turns, until it is sure whether the candidate is worse.
@@ -52,6 +43,7 @@ def gate(
     """
     from nodrop.cli.compare import print_comparison
     from nodrop.cli.live import LiveProgress
+    from nodrop.cli.printing import print_wrapped
     from nodrop_results.report.comparison import comparison_document, write_comparison
 
     class Notes(LiveProgress):
@@ -72,15 +64,9 @@ def gate(
         print(json.dumps(comparison_document(found) | more, indent=1))
     else:
         print_comparison(found, "bounds")
-        _print_outcome(found)
+        for warning in found.warnings:
+            print_wrapped(f"Warning: {warning}")
+        print_wrapped(found.conclusion)
     if output:
         write_comparison(found, output)
     return _STATUSES[found.outcome]
-
-
-def _print_outcome(found: "Gate") -> None:
-    from nodrop.cli.printing import print_wrapped
-
-    for warning in found.warnings:
-        print_wrapped(f"Warning: {warning}")
-    print_wrapped(found.conclusion)

@@ -8,7 +8,6 @@ from typing import Any
 from typer.core import TyperGroup
 
 from nodrop.cli import defaults
-from nodrop.cli.flags import ModelCommand
 from nodrop.errors import InputError, refuse_empty
 
 
@@ -42,8 +41,7 @@ def _checked_values(command: Any, context: Any, arguments: list[str]) -> dict[st
     if isinstance(command, TyperGroup):
         inner = command.commands.get(arguments[0]) if arguments else None
         return _checked_values(inner, context, arguments[1:]) if inner else {}
-    if isinstance(command, ModelCommand):
-        command.derive_flags(arguments)
+    flags = defaults.flags_of(command, context, arguments)
     parser = command.make_parser(command.context_class(command, parent=context))
     values, _, order = parser.parse_args(list(arguments))
     for parameter, times in Counter(order).items():
@@ -52,7 +50,7 @@ def _checked_values(command: Any, context: Any, arguments: list[str]) -> dict[st
         refuse_empty(name, values.get(parameter.name))
         if is_option and times > 1 and not (parameter.multiple or parameter.is_flag):
             raise InputError(f"{name} is given more than once, and takes one value")
-    if defaults.uses_test_bed(defaults.flags_of(command, context)):
+    if defaults.uses_test_bed(flags):
         keys = Counter(map(_key, set(values.get("label", ()))))
         if twice := next((key for key, times in keys.items() if times > 1), None):
             raise InputError(f"--label: {twice!r} is given two values")

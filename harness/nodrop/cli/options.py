@@ -24,5 +24,9 @@ Texts = list[str] | None
 Topology = Annotated[str, option("NAME|FILE", "Default: local. See `nodrop list`.")]
 Out = Annotated[Path, option("DIR", "Where runs are kept. Default: nodrop-runs.")]
 Json = Annotated[bool, switch("--json", "Print the run document alone.")]
+FindingsJson = Annotated[bool, switch("--json", "Print the findings as JSON.")]
+AlsoWrite = Annotated[
+    Path | None, option("FILE", "Also write .html, .md or .csv.", "-o", "--output")
+]
 Wait = Annotated[Text, option("TIME", "Wait this long for a test bed that is in use.")]
 ShareCores = Annotated[bool, switch("--share-cores", "Go on where there are too few cores.")]

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from nodrop.cli.filters import Since, Until, WithLabels, parse_selection
 from nodrop.cli.options import Text, example, option
-from nodrop.cli.stored import Runs, Skipped
+from nodrop.cli.stored import Runs, Since, Skipped, Until, WithLabels, parse_selection
 
 commands = typer.Typer()
 

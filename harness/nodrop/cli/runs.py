@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nodrop.cli.defaults import runs_folder
-from nodrop.cli.filters import Since, Until, WithLabels, parse_label, parse_selection
 from nodrop.cli.options import Json, Text, Texts, example, option, switch
 from nodrop.cli.require import Require, judge_requirements
 from nodrop.cli.status import Status
-from nodrop.cli.stored import OneRun, Skipped
+from nodrop.cli.stored import (
+    OneRun,
+    Since,
+    Skipped,
+    Until,
+    WithLabels,
+    parse_label,
+    parse_selection,
+)
 from nodrop.errors import InputError, known_name
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nodrop.cli.options import example, option
+from nodrop.cli.options import FindingsJson, example, option
 from nodrop.cli.status import Status
-from nodrop.cli.stored import FindingsJson, Skipped, Tolerance, parse_tolerance
+from nodrop.cli.stored import Skipped, Tolerance, parse_tolerance
 
 if TYPE_CHECKING:
     from nodrop_results.trend import Trend
