@@ -60,7 +60,7 @@ class VirtualFunction(Model):
 
 
 def spare_vf_mac(port_index: int, number: int) -> str:
-    """Those of one port are consecutive, for the tester to count through."""
+    """The MACs of one port's spares are consecutive, so that the tester can count through them."""
     return f"02:70:{port_index:02x}:00:00:{number:02x}"
 
 

@@ -22,13 +22,13 @@ from nodrop_results import Result
 @dataclass(frozen=True)
 class Scenario:
     topology: Topology
-    """With only the ports that the workload needs."""
+    """It has only the ports that the workload needs."""
     links: tuple[Link, ...]
     workload: Workload
     tester: type[Tester]
     dut: DutSpec
     plans: dict[str, DutPlan]
-    """By node, from west to east. A DUT that nodrop does not manage is under the tester's name."""
+    """The keys are nodes, from west to east. An unmanaged DUT is under the tester's name."""
     cores: int
     repeat: int = 1
 
@@ -38,7 +38,7 @@ class Scenario:
 
     @property
     def plan(self) -> DutPlan:
-        """That of the first SUT, which stands for all where one answer is needed."""
+        """The first SUT's plan stands for all where one answer is needed."""
         return next(iter(self.plans.values()))
 
     @property
@@ -67,14 +67,14 @@ class Scenario:
 
     @property
     def largest_frame_bytes(self) -> int:
-        """With the headers of a tunnel, and without the FCS."""
+        """It counts the headers of a tunnel, and not the FCS."""
         tunnel_bytes = self.profile.tunnel_bytes
         sizes = (max(s.sizes) + (tunnel_bytes or s.tunnel_bytes) for s in self.workload.streams)
         gained = self.added_bytes if self.overlay else max(0, self.plan.growth_bytes)
         return max(sizes) + gained - FCS_BYTES
 
     def frame_bytes_at(self, node: str) -> int:
-        """The largest that this node meets. A tester is spared the tunnels between two SUTs."""
+        """The largest frame at this node. A tester never sees the tunnels between two SUTs."""
         is_spared = self.overlay and not self.overlay.one_way and node not in self.plans
         return self.largest_frame_bytes - (self.added_bytes if is_spared else 0)
 

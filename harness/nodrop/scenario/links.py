@@ -20,15 +20,15 @@ class Link:
     ends: dict[End, Port]
     """It has one end where the cable leads to a DUT that nodrop does not manage."""
     tester_ports: tuple[int, ...]
-    """The indexes of the tester's ports among those. A link between two SUTs has none."""
+    """The indexes of the tester's ports that it joins. A link between two SUTs has none."""
     added_bytes: int
     """What every frame gains on this link: a tunnel's headers, and what the DUTs add."""
     overlay: Overlay | None = None
-    """The one whose tunnels run on this link. What it adds may depend on a frame's size."""
+    """Its tunnels run on this link. What it adds may depend on a frame's size."""
     growth_bytes: int = 0
     """What the frames that return to the tester here have gained besides, or lost."""
     bond_links: int = 1
-    """How many links, such as this one, share its frames. A hash does so evenly at best."""
+    """A bond spreads the frames over this many links like it, and at best does so evenly."""
 
     @property
     def speed_bps(self) -> float | None:

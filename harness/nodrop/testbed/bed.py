@@ -99,7 +99,7 @@ class TestBed:
             self.load(self.scenario.workload)
 
     def start_duts(self, tester: Placement | None = None) -> None:
-        """Alone, for a test that puts programs of its own on the tester's ports."""
+        """A test that puts its own programs on the tester's ports calls this, and not start()."""
         sites = self.scenario.workload.sites
         if overlay := self.scenario.overlay:
             overlay.keys.renew()
@@ -130,7 +130,7 @@ class TestBed:
         return self.dut_macs()
 
     def dut_macs(self) -> tuple[str | None, ...]:
-        """The same, as far as the DUTs' plans know."""
+        """Where each site sends its frames, as far as the DUTs' plans know that."""
         # The first site faces the first SUT, and all others face the last.
         facing = [self.duts[-1 if i else 0] for i in range(len(self.scenario.workload.sites))]
         of_duts = [dut.plan.macs(dut.placement) for dut in facing]
@@ -276,7 +276,7 @@ class TestBed:
                 raise
 
     def stop(self) -> None:
-        """DUTs first: between trials the tester does not poll, so it survives losing its links."""
+        """The DUTs stop first. An idle tester does not poll, so it survives losing its links."""
         with ExitStack() as stack:
             stack.callback(self.tester.close)
             for dut in self.duts:

@@ -15,7 +15,7 @@ class Demand:
     numas: tuple[int, ...] = ()
     """The NUMA node of each of its physical ports."""
     use_siblings: bool = False
-    """A worker on every thread of each core, as published results have it."""
+    """It gets a worker on every thread of each core, as in published results."""
     max_cpu: int | None = None
     """The highest CPU that its program can work on."""
 

@@ -100,7 +100,7 @@ def _hop(name: str, counters: DutCounters | None) -> HopCounts:
 
 
 def _timeline(counts: Counts, streams: list[StreamCounts]) -> Timeline | None:
-    """The worst of the directions. Its busiest stream times a direction's gaps most finely."""
+    """Takes the worst direction. The busiest stream of each times its gaps most finely."""
     each = [direction.timeline for direction in counts.directions if direction.timeline]
     losses_s = [timeline.last_loss_s for timeline in each]
     if returning := [stream for stream in streams if not stream.expect_drop]:

@@ -146,7 +146,7 @@ class Lab:
         logs: Path | None = None,
         bring_up: Callable[[TestBed], None] = TestBed.start,
     ) -> Iterator[TestBed]:
-        """`logs` is how the paths of the files begin that keep what its programs print."""
+        """What its programs print is kept in files whose paths begin with `logs`."""
         scenario = self.settle(scenario)
         grants = self.plan_cores(scenario, share_cores)
         used = {end for link in scenario.links for end in link.ends}
@@ -179,7 +179,7 @@ def _closing(machine: Machine) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        # What went wrong first is what the user must see last.
+        # The first fault is the one to raise, so a failure to restore is only noted.
         try:
             machine.close()
         except NotRestored as fault:

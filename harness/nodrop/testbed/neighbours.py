@@ -69,7 +69,7 @@ class Station:
     gateway: Address | None
     gateway_mac: bytes | None = None
     answers: dict[tuple[Address, Address], bytes] = field(default_factory=dict)
-    """The latest, by whom it was for and which address it was about."""
+    """It keeps the latest answer for each asker and each address that was asked about."""
 
     def owns(self, address: Address) -> bool:
         is_sites = any(address in hosts for hosts in self.site.hosts)

@@ -104,7 +104,7 @@ class Returns:
 
     @property
     def each_size(self) -> Positions:
-        """A whole round of sizes. Of a long one, the first frames and then the largest."""
+        """It covers a round of sizes, or only the start and the largest frame of a long one."""
         sizes = self.stream.sizes
         return np.union1d(np.arange(min(len(sizes), _MAX_ROUND)), [sizes.index(max(sizes))])
 

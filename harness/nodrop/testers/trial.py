@@ -50,7 +50,7 @@ class LoadStep:
         return round(self.load_pps * self.duration_s)
 
     def rates_pps(self, workload: Workload) -> list[float]:
-        """For each stream."""
+        """Returns each stream's rate, in the workload's order."""
         if self.stream_pps is None:
             return workload.rates_pps(self.load_pps)
         return [self.stream_pps.get(stream.name, 0) for stream in workload.streams]
@@ -108,7 +108,7 @@ class Arrivals:
     elsewhere: Mapping[int, int] = field(default_factory=dict)
     """A stream's frames that arrived on other ports than its own, by the index of the port."""
     mean_frame_size: float | None = None
-    """Of a stream's received frames, counted as its sizes are. None if the tester cannot tell."""
+    """The received frames' mean, on the basis of `Stream.sizes`. It is None where unknown."""
 
 
 def merge_histograms(histograms: Iterable[Iterable[tuple[int, int]]]) -> Histogram:
@@ -185,7 +185,7 @@ class Traced:
     sent: int
     """The port would not take the frames after these."""
     returned: NDArray[np.bool_]
-    """For each position."""
+    """It says for each position whether that frame came back."""
     sending_s: float
     test_frames: Frames
     """A sample of those that returned. Frames may be cut short after their headers."""

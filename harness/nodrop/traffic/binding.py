@@ -25,7 +25,7 @@ class StreamFrames:
     checksums: tuple[Checksum, ...]
     """Only those that change are listed. They and the fields have one offset in all templates."""
     tag_checksums: tuple[Checksum | None, ...] = ()
-    """Captured frames differ in layout, so there each template has its own, in place of those."""
+    """Captured frames differ in layout, so each template has its own, and `checksums` none."""
 
     @property
     def name(self) -> str:

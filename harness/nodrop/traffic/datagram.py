@@ -17,7 +17,7 @@ class Datagram:
     dscp: int
     protocol: int
     length: int
-    """With its header."""
+    """It includes the IP header."""
     payload: bytes
     """It may be cut short."""
 
@@ -36,7 +36,7 @@ class Datagram:
 
     @property
     def ports(self) -> tuple[int, int]:
-        """The source's and the target's, if it is UDP or TCP."""
+        """The source port and the target port, if it is UDP or TCP."""
         return int.from_bytes(self.payload[:2]), int.from_bytes(self.payload[2:4])
 
     def __str__(self) -> str:

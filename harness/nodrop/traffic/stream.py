@@ -18,7 +18,7 @@ class CapturedFrame:
     frame: bytes
     """It is ready to send, but for its MACs. It ends in zeros where the tag goes."""
     checksum: Checksum | None
-    """The one that covers the tag."""
+    """This is the checksum that covers the tag, if one does."""
     layers: tuple[tuple[str, int], ...]
     """The kind and the offset of each header that is known."""
     vlans: tuple[int, ...]

@@ -66,7 +66,7 @@ class SocketBed:
             if layout.nominal_pps:
                 keep_to_rate(end, self.frame_size, layout.nominal_pps)
         self.busy_already = self._find_busy_parts()
-        """Those whose CPUs were busy before any traffic, as those of a DUT that polls are."""
+        """The parts whose CPUs were busy before any traffic, such as a DUT that polls."""
         if self.busy_already & {CLIENT, SERVER}:
             bed.warnings.append(
                 "A CPU of the client or the server was busy before any traffic. That work slows "
@@ -101,7 +101,7 @@ class SocketBed:
 
     @property
     def ip_payload_bytes(self) -> int:
-        """Of a full frame."""
+        """What a full frame carries after its IP header."""
         headers = ETHERNET_BYTES + FCS_BYTES + _IP_HEADER_BYTES[self.target.version]
         return self.frame_size - headers
 
@@ -122,7 +122,8 @@ class SocketBed:
         if done.status:
             self.check_alive()
             hint = "the DUT, its addresses and the cables"
-            hint += ". Only the kernel takes --gso through" * (self.layout.gso == "through")
+            if self.layout.gso == "through":
+                hint += ". Only the kernel takes --gso through"
             raise LabFault(
                 f"no answer to TCP from {self.client.address} to port {port} of {self.target} in "
                 f"{timeout_s:g} s ({done.stderr.strip()}): check {hint}"
@@ -160,12 +161,12 @@ class SocketBed:
 
 
 def address_of(scenario: Scenario, side: int) -> Address:
-    """The first of the profile's, so that the DUT's routes and rules apply."""
+    """It is the profile's first address there, so that the DUT's routes and rules apply."""
     return scenario.workload.sites[side].hosts[0].first
 
 
 def _share_cpus(bed: TestBed) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Half of the tester's for the client, and half for the server. They share a single one."""
+    """The client and the server each get half of the tester's CPUs, or share its only one."""
     tester, *suts = bed.placements.values()
     here = (
         sut for sut in suts if sut.machine.inventory.boot_id == tester.machine.inventory.boot_id

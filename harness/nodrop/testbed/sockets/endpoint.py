@@ -48,7 +48,7 @@ class Endpoint:
     preload: tuple[str, ...] = ()
     """The variables, as NAME=VALUE, that give its programs another stack than the kernel's."""
     ended: type[LabFault] = LabFault
-    """What it means if its server ends."""
+    """This fault is raised if its server ends."""
 
     @property
     def namespace(self) -> Namespace:
@@ -83,7 +83,7 @@ class Endpoint:
         return run_errand(host, name, command, timeout_s)
 
     def counters(self) -> Counter[str]:
-        """Of its kernel. What is `dropped` reached its port, and found a queue full."""
+        """Reads its kernel's counters. A `dropped` frame reached the port, and met a full queue."""
         links, snmp = self.namespace.shell(_READ_COUNTERS, self.interface).splitlines()
         kernel, received = json.loads(snmp)["kernel"], json.loads(links)[0]["stats64"]["rx"]
         counts = Counter(dropped=received["dropped"] + received["over_errors"])

@@ -16,7 +16,7 @@ class Cores:
 
     parts: tuple[str, ...]
     busy_shares: tuple[float, ...]
-    """Of each CPU, with the kernel's work and whatever else ran there."""
+    """Each CPU has one, which includes the kernel's work and whatever else ran there."""
 
     @property
     def name(self) -> str:
@@ -27,11 +27,11 @@ class Cores:
 class Usage:
     cores: list[Cores]
     counts: Counter[str]
-    """Those of `Endpoint.counters`, over both ends."""
+    """They are the sums of both ends' `Endpoint.counters`."""
 
 
 class CpuMeters:
-    """One on each machine. They look back over `duration_s`, so read them as the traffic ends."""
+    """Each machine has one. It looks back over `duration_s`, so read it as the traffic ends."""
 
     def __init__(
         self, parts: list[tuple[str, Placement]], duration_s: float, cleanup: ExitStack

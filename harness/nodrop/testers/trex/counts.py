@@ -27,7 +27,7 @@ _SHORT_SHARE = 0.9
 
 
 def port_change(report: Message, key: str, side: int | None = None) -> int:
-    """On one port, or on all."""
+    """How much a counter grew on the port `side`, or else on all ports."""
     before, after = (report[moment]["ports"] for moment in ("before", "after"))
     return sum(after[i][key] - before[i][key] for i in range(len(after)) if side in (None, i))
 
@@ -90,7 +90,7 @@ class Report:
     tagged: bool
     shares_ring: bool
     smallest_size: int
-    """Of the frames that come back."""
+    """No whole frame that comes back is smaller than this."""
 
     @cached_property
     def own_groups(self) -> Message:

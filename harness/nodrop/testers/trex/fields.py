@@ -40,7 +40,7 @@ class _Variable:
         return self.random and len(self.listed) > max(_LONG_LIST, places)
 
     def describe(self, position: int, place: int, places: int) -> Message:
-        """As it begins at this position of its stream, for one of the places in a mix."""
+        """Describes it for one place in a mix, so that it begins at this position of its stream."""
         head = {"type": "flow_var", "name": self.name, "size": 4}
         index, step = position % self.count, abs(self.step)
         if self.listed:
@@ -130,7 +130,7 @@ class FieldProgram:
             raise self._refusal(f"change a frame after its first {_MAX_OFFSET} bytes")
 
     def listed_values(self, places: int) -> int:
-        """How many the server is sent for a mix."""
+        """Counts the listed values that the server is sent for a mix of so many places."""
         variables = [*self._variables.values(), *(variable for variable, _ in self._balances)]
         return sum(len(v.listed) * (1 if v.is_divided(places) else places) for v in variables)
 
@@ -138,7 +138,8 @@ class FieldProgram:
         """Each of the `places` in a mix starts with its own share of the flows."""
         variables, writes = list(self._variables.values()), list(self._writes)
         for variable, word in self._balances:
-            # It falls from what the frame has there. All ones are zero to a one's complement sum.
+            # The word falls from its value in the frame. For 0 it starts at all ones, which is
+            # the same to a one's complement sum.
             top = int.from_bytes(frame[word.offset : word.offset + word.width]) or _WORD - 1
             variables.append(replace(variable, lowest=top + 1 + variable.count * variable.step))
             writes.append(_write(variable, word, top - _ONES_COMPLEMENT if variable.listed else 0))

@@ -25,7 +25,7 @@ class TrexOptions(Model):
     flow_stats: bool | None = None
     """Count test frames apart from others. By default, on all but PCI ports."""
     tunables: dict[str, Tunable] = {}
-    """For a .py profile."""
+    """They are passed to a .py profile."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -40,7 +40,7 @@ class TrexOptions(Model):
         return self
 
     def port_numbers(self, count: int) -> list[int]:
-        """For the first `count` ports of the tester."""
+        """Returns TRex's numbers for the first `count` ports of the tester."""
         if self.ports == [0, 1]:
             return list(range(count))
         if len(self.ports) < count:

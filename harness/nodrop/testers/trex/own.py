@@ -44,7 +44,7 @@ def _is_timed(stream: Message) -> bool:
 
 
 def _load_streams(streams: list[Message]) -> list[Message]:
-    """Those that carry a trial's load. A latency stream does only where there is no other."""
+    """Picks the streams that carry the load. Latency streams do so only if they are alone."""
     return [stream for stream in streams if not _is_timed(stream)] or streams
 
 
@@ -56,12 +56,12 @@ def _addresses(stream: Message) -> tuple[bytes, bytes]:
 
 
 def _flows(stream: Message) -> object:
-    """Not its whole frame, whose payload may be random."""
+    """What tells its flows from others. The whole frame would not, as a payload may be random."""
     return _addresses(stream), stream["vm"]
 
 
 def _pps(stream: Message) -> float:
-    """Only to compare with other streams. A share of the line rate counts as one of 10 Gb/s."""
+    """This only serves to compare streams, so the line rate is taken to be 10 Gb/s."""
     rate, size = stream["mode"]["rate"], _stream_size(stream)
     per_frame = {"pps": 1, "bps_L2": 8 * size, "bps_L1": layer1_bps(1, size)}
     return float(rate["value"] / per_frame.get(rate["type"], layer1_bps(1, size) / 1e8))
@@ -72,7 +72,7 @@ def _is_trimmed(stream: Message) -> bool:
 
 
 def _as_frame_size(mix: dict[int, float]) -> str:
-    """From the share of the frames that each size has."""
+    """Words a mix as --frame-size takes it. `mix` has each size's share of the frames."""
     if len(mix) == 1:
         return str(*mix)
     exact = {size: Fraction(mix[size]).limit_denominator(1000) for size in sorted(mix)}

@@ -45,7 +45,7 @@ def even_runs(mix: Mix, count: int, start_s: float, duration_s: float) -> Iterat
 
 
 def timed_runs(mix: Mix, count: int, start_s: float, duration_s: float) -> Iterator[Run]:
-    """One for each different frame, since TRex has few counters for timed frames."""
+    """Equal frames share one run, since TRex has few counters for timed frames."""
     parts: Counter[bytes] = Counter()
     for frame, part in zip(mix.frames, apportion(count, mix.weights), strict=True):
         parts[frame] += part
@@ -61,7 +61,7 @@ def burst_runs(
     start_s: float,
     duration_s: float,
 ) -> Iterator[Run]:
-    """Each pair is of all frames and of timed ones.
+    """`frames` has a plain frame and a timed one. `counts` has all frames, and the timed ones.
 
     Whole bursts are timed, because a frame's latency depends on its place in one.
     """

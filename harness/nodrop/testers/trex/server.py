@@ -124,7 +124,7 @@ def server_arguments(placement: Placement, *, stateful: bool) -> list[str]:
 
 
 def server_command(placement: Placement, folder: str, *, stateful: bool) -> list[str]:
-    """Not through t-rex-64: that script binds ports, and ends other servers' helpers."""
+    """It avoids the script t-rex-64, which binds ports and ends other servers' helpers."""
     path = f"{placement.scratch}/trex_cfg.yaml"
     config = server_config(placement, stateful=stateful)
     placement.machine.host.put(yaml.safe_dump([config]).encode(), path)

@@ -53,20 +53,20 @@ class Group:
     number: int
     stream: StreamFrames
     size: int
-    """Of its smallest frames."""
+    """Its smallest frames have this size."""
     timed: bool
 
 
 @dataclass(frozen=True)
 class Streams:
-    """One trial."""
+    """What TRex is to send in one trial."""
 
     senders: list[Message]
     groups: list[Group]
     duration_s: float | None = None
-    """For streams that do not end by themselves."""
+    """It is given for streams that do not end by themselves."""
     frames: dict[str, int] | None = None
-    """For those that do: how many each of ours has."""
+    """Where they end by themselves, this has the number of frames of each of our streams."""
     why_untimed: dict[str, str] = field(default_factory=dict)
     timing_warnings: list[str] = field(default_factory=list)
     """What a result with the latencies of this trial has to say."""
@@ -87,7 +87,7 @@ def flow_stats(group: Group | None) -> Message:
 
 
 def _modes(run: Run) -> Iterator[tuple[float, Message]]:
-    """Each with its start. Only a burst sends an exact count, and it has 32 bits for it."""
+    """Yields modes with their starts. Only a burst sends an exact count, of at most 32 bits."""
     most = _MAX_BURST_FRAMES * run.burst
     for sent in range(0, run.count, most):
         count = min(run.count - sent, most)
