@@ -99,7 +99,7 @@ def _print_result(run: Run, result: Result) -> None:
     if result.sessions:
         print_wrapped(f"Sessions: {describe_sessions(result.sessions)}")
     if result.forwarded:
-        print_wrapped(f"{result.unit.capitalize()}: {describe_ledger(result.trials[-1])}")
+        print_wrapped(f"{result.unit.capitalize()}: {describe_ledger(result.forwarded_trial)}")
     if result.drift is not None and not unsteady:
         moved = f"{result.drift:.1%}" if result.drift >= 0.001 else "none beyond the trials' noise"
         print_wrapped(f"Drift of the DUT's speed: {moved}.")
