@@ -137,10 +137,9 @@ test-lab: setup-dev lab-packages
 test-lab-brief: setup-dev lab-packages
 	KVM=$(KVM) $(BIN)/pytest -m 'lab and brief' -v --durations=0
 
-# Every script in a bench folder, but those that others import. `make bench ONLY=mlr` picks some.
+# `make bench ONLY='mlr plr'` picks the scripts that have one of those words in their names.
 bench: setup-dev
-	@set -e; for script in $(filter-out $(wildcard */bench/_*),$(wildcard */bench/*$(ONLY)*.py)); do \
-		echo "== $$script"; $(BIN)/python $$script; done
+	@$(BIN)/python harness/bench/_run.py $(ONLY)
 
 # Scripts rely on `make nightly` exiting with 1 for a regression, but make turns every failure into
 # 2. It passes a 1 on only in its --question mode, where it runs just the lines that begin with +.

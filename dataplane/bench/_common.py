@@ -63,6 +63,10 @@ def interleave(contenders, rounds):
     return rates_pps
 
 
+def verdict(is_met):
+    return "met" if is_met else "MISSED"
+
+
 def print_ratio(title, rates_pps, ours, peers, target=None):
     """Against the peer with the best median."""
     if len(rates_pps[ours]) < 2:
@@ -72,11 +76,9 @@ def print_ratio(title, rates_pps, ours, peers, target=None):
     ratios = [a / b for a, b in zip(rates_pps[ours], rates_pps[peer], strict=True)]
     low, _, high = quantiles(ratios)
     medians = ", ".join(f"{name} {median(rates_pps[name]) / 1e6:.2f}" for name in (ours, *peers))
-    verdict = (
-        f"; target {target}: {'met' if median(ratios) >= target else 'MISSED'}" if target else ""
-    )
+    judged = f"; target {target}: {verdict(median(ratios) >= target)}" if target else ""
     print(
-        f"{title}: {median(ratios):.2f} (quartiles {low:.2f} to {high:.2f}){verdict}\n"
+        f"{title}: {median(ratios):.2f} (quartiles {low:.2f} to {high:.2f}){judged}\n"
         f"    Mpps in {len(ratios)} rounds: {medians}",
         flush=True,
     )
@@ -91,7 +93,8 @@ def find_program(placement):
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            found += [process] * any(mark in (process / "cmdline").read_text() for mark in marks)
+            if any(mark in (process / "cmdline").read_text() for mark in marks):
+                found.append(process)
     return next(
         each for each in found if re.search("librte_eal|libvlib", (each / "maps").read_text())
     )

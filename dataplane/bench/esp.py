@@ -182,6 +182,8 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[64, 1518])
     parser.add_argument("--tunnels", type=int, nargs="+", choices=[1, 4, 40], default=[1, 40])
     given = parser.parse_args()
+    if "VPP_DIR" not in os.environ:
+        print("VPP's ESP: not measured. Set VPP_DIR to the folder that holds bin/vpp")
     build_secgw()
     contenders = list_contenders(given.cipher)
     for tunnels in given.tunnels:

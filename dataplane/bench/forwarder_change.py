@@ -13,14 +13,16 @@ from forwarding import on_pcap, race
 
 from nodrop.dpdk import build, dataplane
 
+THIS_CHECKOUT = Path(__file__).parents[2]
 MODES = {"l2xc": "ip4", "l2bd": "ip4", "ip4": "ip4", "ip6": "ip6"}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkout", type=Path, nargs="?", default=Path(__file__).parents[2])
+    parser.add_argument("checkout", type=Path, nargs="?", default=THIS_CHECKOUT)
     parser.add_argument("--starts", type=int, default=3)
     given = parser.parse_args()
+    target = None if given.checkout == THIS_CHECKOUT else 0.97
 
     def build_other(*arguments):
         with patch.object(build, "data_folder", lambda name: given.checkout / name):
@@ -36,7 +38,7 @@ def main():
 
     for mode, profile in MODES.items():
         duts = {name: (f"forwarder:mode={mode},name={name}", profile) for name in ("this", "other")}
-        print_ratio(mode, race(link, duts, given.starts), "this", ["other"], 0.97)
+        print_ratio(mode, race(link, duts, given.starts), "this", ["other"], target)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,8 @@ class ExactMatch(SmallBuffers):
             for flow in range(profile.flows)
         )
         files = [f"--rule_ipv{key[-1]}={self.put(key, text)}" for key, text in rules.items()]
-        return files + ["--ipv6"] * (profile.protocol == "ip6")  # it fills only one table
+        # It fills only one table.
+        return [*files, "--ipv6"] if profile.protocol == "ip6" else files
 
 
 DUTS.update({"l3fwd-small": SmallBuffers, "l3fwd-em": ExactMatch})

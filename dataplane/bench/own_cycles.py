@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median, quantiles
 
-from _common import find_program, interleave, paused, plan
+from _common import find_program, interleave, paused, plan, verdict
 from forwarding import L3FWDS, OVERLOAD_PPS, TESTPMDS, started_on_pcap
 
 from nodrop.duts import DUTS
@@ -160,13 +160,15 @@ def report(title, found, target, show_places):
         best = min(peers, key=lambda dut: median(cycles[dut]))
         low, ratio, high = quantiles(a / b for a, b in zip(cycles[ours], cycles[best], strict=True))
         line += f": {ratio:.2f} of the best peer's (quartiles {low:.2f} to {high:.2f})"
-        line += f"; target {target}: {'met' if ratio <= target else 'MISSED'}" if target else ""
+        line += f"; target {target}: {verdict(ratio <= target)}" if target else ""
     print(line)
     for dut, rounds in found.items():
         whole = median(sum(each.values()) for each in rounds)
         print(f"    {median(cycles[dut]):6.1f} own cycles of {whole:5.1f}: {dut}", flush=True)
-        for place, spent in sum(map(Counter, rounds), Counter()).most_common(10 * show_places):
-            print(f"{spent / len(rounds):20.1f} {place}{' (driver)' * bool(DRIVER.search(place))}")
+        if show_places:
+            for place, spent in sum(map(Counter, rounds), Counter()).most_common(10):
+                note = " (driver)" if DRIVER.search(place) else ""
+                print(f"{spent / len(rounds):20.1f} {place}{note}")
 
 
 def check_method(starts):
@@ -204,6 +206,8 @@ def main():
     parser.add_argument("--places", action="store_true", help="show the costliest functions")
     given = parser.parse_args()
     DUTS["without-vectors"] = WithoutVectors
+    if "VPP_DIR" not in os.environ:
+        print("VPP's cycles: not measured. Set VPP_DIR to the folder that holds bin/vpp")
     if not given.cases or "method" in given.cases:
         check_method(given.starts)
     for name, options, profile, peers, memif_peers in cases(os.environ.get("VPP_DIR")):

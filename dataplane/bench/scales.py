@@ -3,7 +3,7 @@
 import re
 import time
 
-from _common import find_program, placed
+from _common import find_program, placed, verdict
 
 SCALES = [
     ("forwarder", "ip4"),
@@ -12,6 +12,7 @@ SCALES = [
     *(("forwarder", f"nat44-{scale}") for scale in ("64k", "1m", "16m")),
     ("forwarder", "gtpu-scale1m"),
 ]
+START_TARGETS_S = {"ip4-scale2m": 10}
 
 
 def resident_mb(placement):
@@ -30,4 +31,7 @@ if __name__ == "__main__":
             finally:
                 forwarder.stop()
         table_mb = case.plan.mode.table_mb
-        print(f"{profile:16}{took_s:9.1f}{held_mb:13}{table_mb:22}", flush=True)
+        row = f"{profile:16}{took_s:9.1f}{held_mb:13}{table_mb:22}"
+        if target_s := START_TARGETS_S.get(profile):
+            row += f"  target {target_s} s: {verdict(took_s <= target_s)}"
+        print(row, flush=True)

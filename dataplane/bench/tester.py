@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from _common import interleave, placed, print_ratio, rate_pps, started, trex_topology
+from _common import interleave, placed, print_ratio, rate_pps, started, trex_topology, verdict
 
 from nodrop.duts import parse_dut
 from nodrop.testers.trial import LoadStep, TrialPlan
@@ -29,11 +29,13 @@ def accuracy():
                 errors.append(abs(trial.offered_pps / load_pps - 1))
             print(
                 f"asked for {load_pps / 1e6:g} Mpps: off by {median(errors):.4%} in the median "
-                f"trial (target 0.1%), and {max(errors):.4%} at worst"
+                f"trial, and {max(errors):.4%} at worst; "
+                f"target 0.1%: {verdict(median(errors) <= 0.001)}"
             )
     print(
         f"a trial costs {median(overheads_s) * 1e3:.1f} ms beyond its duration and drain in the "
-        f"median (target 30 ms), and {max(overheads_s) * 1e3:.1f} ms at worst"
+        f"median, and {max(overheads_s) * 1e3:.1f} ms at worst; "
+        f"target 30 ms: {verdict(median(overheads_s) <= 0.03)}"
     )
 
 
@@ -48,9 +50,11 @@ def trex_cost(topology):
                     bed.tester.start(TrialPlan((LoadStep(100e3, 0.2),), latency=latency))
                     drain_s = bed.tester.wait().drain_s
                     costs_s.append(time.monotonic() - before - 0.2 - drain_s)
+                title = f"{name}, with latency" if latency else name
                 print(
-                    f"a TRex trial ({name}{', timed' * latency}) costs {median(costs_s):.3f} s in "
-                    f"the median (target 0.2 s), and {max(costs_s):.3f} s at worst"
+                    f"a TRex trial ({title}) costs {median(costs_s):.3f} s in the median, and "
+                    f"{max(costs_s):.3f} s at worst; "
+                    f"target 0.2 s: {verdict(median(costs_s) <= 0.2)}"
                 )
 
 
@@ -80,6 +84,8 @@ def main():
     if "TREX_DIR" in os.environ:
         with TemporaryDirectory() as folder:
             trex_cost(trex_topology(folder, flow_stats=True))
+    else:
+        print("a TRex trial's cost: not measured. Set TREX_DIR to the folder that holds t-rex-64")
     testers = {"nodrop-gen": taken_from_generator, "flowgen": taken_from_flowgen}
     rates_pps = interleave(testers, ROUNDS)
     print_ratio("offered on memif, against flowgen", rates_pps, "nodrop-gen", ["flowgen"], 1.0)

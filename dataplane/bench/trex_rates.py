@@ -91,7 +91,7 @@ def by_own_client(bed, client, **settings):
 
 
 def own_name(frames, flow_stats):
-    return f"own client ({frames}{', flow statistics' * flow_stats})"
+    return f"own client ({frames}, flow statistics)" if flow_stats else f"own client ({frames})"
 
 
 def nodrop_name(flow_stats):
@@ -133,7 +133,7 @@ def main():
     parser.add_argument("--starts", type=int, default=3)
     starts = parser.parse_args().starts
     if "TREX_DIR" not in os.environ:
-        print("not measured: set TREX_DIR to the folder that holds t-rex-64")
+        print("TRex's rates: not measured. Set TREX_DIR to the folder that holds t-rex-64")
         return
     turns = defaultdict(list)
     for _ in range(starts):

@@ -1,4 +1,4 @@
-"""`nodrop gate` on real frames: a build against itself, against a slower one, and ever less slow.
+"""`nodrop gate` on real frames: a build against itself, and against a slower one.
 
 The slower build is the forwarder with more cycles to burn on each frame. How many makes a given
 drop is worked out for each gate from what a frame cost in the last, since that cost wanders. The
@@ -11,10 +11,9 @@ import statistics
 import tempfile
 from collections import Counter
 
-import nodrop
+from _common import verdict
 
-SMALLER_DROPS = (5, 4, 3, 2, 1)
-SEEN = 0.95
+import nodrop
 
 
 def cycles_per_frame(run):
@@ -61,7 +60,7 @@ def main():
         "--drop",
         type=float,
         action="append",
-        help="in percent, and 0 for a build against itself. Default: 0, 6, and then smaller ones",
+        help="in percent, and 0 for a build against itself. Default: 0 and 6",
     )
     parser.add_argument("--burn", type=int, default=100, help="the baseline's cycles a frame")
     parser.add_argument("--tolerance", default="3%")
@@ -70,22 +69,15 @@ def main():
     count = args.gates
 
     with tempfile.TemporaryDirectory() as out:
-        smallest = None
-        for drop in args.drop or (0, 6, *SMALLER_DROPS):
+        for drop in args.drop or (0, 6):
             outcomes = run_gates(args, drop, count, out)
-            seen = outcomes["worse"] >= SEEN * count
+            found = f"{outcomes['pass']} of {count} pass and {outcomes['worse']} are worse"
             if drop == 0:
-                met = outcomes["worse"] <= 0.05 * count and outcomes["pass"] >= 0.85 * count
-                print(f"  Target, at most 5% worse and 85% pass: {'met' if met else 'MISSED'}")
+                is_met = outcomes["worse"] <= 0.05 * count and outcomes["pass"] >= 0.85 * count
+                print(f"With no drop, {found}; target 85% pass, 5% worse: {verdict(is_met)}")
             elif drop == 6:
-                print(f"  Target, 95% worse: {'met' if seen else 'MISSED'}")
-            if drop and seen:
-                smallest = min(drop, smallest or drop)
-            elif drop and not args.drop:
-                break
-    print(
-        f"The smallest drop that 95% of the gates saw: {f'{smallest:g}%' if smallest else 'none'}"
-    )
+                is_met = outcomes["worse"] >= 0.95 * count
+                print(f"With a drop of 6%, {found}; target 95% worse: {verdict(is_met)}")
 
 
 if __name__ == "__main__":

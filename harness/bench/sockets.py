@@ -15,9 +15,12 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from _common import verdict
+
 import nodrop
 from nodrop_results.summary import t_margin
 
+TARGET = 0.03
 CLIENT_CPU, SERVER_CPU = 1, 0
 TOPOLOGY = f"""
 nodes:
@@ -122,7 +125,7 @@ def run_case(name, rounds, time_s):
 
     def by_hand():
         argv = ["sh", "-c", BY_HAND, "sh", f"time={time_s}; {commands}"]
-        return read(subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True).stdout)
+        return read(subprocess.run(argv, capture_output=True, text=True, check=True).stdout)
 
     logs, values = defaultdict(list), defaultdict(list)
     for number in range(rounds):
@@ -136,7 +139,8 @@ def run_case(name, rounds, time_s):
         low, ratio, high = (math.exp(mean + side * margin) for side in (-1, 0, 1))
         print(
             f"{name:9}{figure:20} by hand {statistics.median(values[figure]):10.4g}   ours / that "
-            f"{ratio:.3f} ({low:.3f} to {high:.3f})",
+            f"{ratio:.3f} ({low:.3f} to {high:.3f}); "
+            f"target {TARGET:.0%} off: {verdict(abs(ratio - 1) <= TARGET)}",
             flush=True,
         )
 
@@ -144,7 +148,7 @@ def run_case(name, rounds, time_s):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()

@@ -13,6 +13,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from _common import verdict
+
 from nodrop_results import load_runs
 
 ROOT = Path(__file__).parents[2]
@@ -24,8 +26,8 @@ WITHOUT_TARGET = ("measure mrr --topology simulated --out elsewhere",)
 ROUNDS = 7
 
 
-def verdict(value, target):
-    return f"target {target:g}: {'met' if value <= target else 'MISSED'}"
+def judge(value, target):
+    return f"target {target:g}: {verdict(value <= target)}"
 
 
 def timed_s(argv, clone):
@@ -71,7 +73,7 @@ def time_commands(old, new):
                 each.append(timed_s([clone / ".venv/bin/nodrop", *command.split()], clone))
         now_s = median(times_s[new])
         was = f"; the release {median(times_s[old]):.2f} s" if old in times_s else ""
-        judged = f"; {verdict(now_s, COMMAND_TARGET_S)}" if command in WITH_TARGET else ""
+        judged = f"; {judge(now_s, COMMAND_TARGET_S)}" if command in WITH_TARGET else ""
         print(f"  nodrop {command}: {now_s:.2f} s{was}{judged}")
 
 
@@ -83,5 +85,5 @@ if __name__ == "__main__":
         old, new = Path(folder, "old"), Path(folder, "new")
         print("A first `make run`:")
         ratio = first_run("HEAD", new) / first_run(against, old)
-        print(f"  {ratio:.2f} of the time; {verdict(ratio, FIRST_RUN_TARGET)}")
+        print(f"  `make run` takes {ratio:.2f} of the time; {judge(ratio, FIRST_RUN_TARGET)}")
         time_commands(old, new)

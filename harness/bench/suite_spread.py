@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
+from _common import verdict
 
 from nodrop.config.bundled import find_file
 
@@ -34,4 +35,5 @@ def time_suite_s(beds: int) -> float:
 
 
 if __name__ == "__main__":
-    print(f"ratio {time_suite_s(4) / time_suite_s(1):.3f}; the target is at most 0.35")
+    ratio = time_suite_s(4) / time_suite_s(1)
+    print(f"Four test beds take {ratio:.3f} of the time; target 0.35: {verdict(ratio <= 0.35)}")

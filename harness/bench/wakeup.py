@@ -13,6 +13,7 @@ from collections import defaultdict
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from _common import verdict
 
 import nodrop
 from nodrop.hosts.local import LocalHost
@@ -72,6 +73,6 @@ if __name__ == "__main__":
         ratio = np.median(own) / np.median(hand)
         ratios = np.median(own[drawn], axis=1) / np.median(hand[drawn], axis=1)
         low, high = np.percentile(ratios, [2.5, 97.5])
-        verdict = "met" if abs(ratio - 1) <= TARGET else "MISSED"
+        judged = f"target {TARGET:.0%} off: {verdict(abs(ratio - 1) <= TARGET)}"
         times = f"nodrop {np.median(own):7.1f} us, by hand {np.median(hand):7.1f} us"
-        print(f"{' '.join(key):12} {times}: {ratio:.3f} ({low:.2f} to {high:.2f}) {verdict}")
+        print(f"{' '.join(key):12} {times}: {ratio:.3f} ({low:.2f} to {high:.2f}); {judged}")

@@ -11,4 +11,4 @@ def capacity_pps(seed):
 
 
 def verdict(value, target):
-    return f"{value:.3f} (target {target}: {'met' if value <= target else 'MISSED'})"
+    return f"{round(value, 3):g} (target {target}: {'met' if value <= target else 'MISSED'})"

@@ -82,9 +82,9 @@ def main():
             }
         print(f"\n{name}, {len(seeds)} SUTs of each kind; each pair is ours / MLRsearch 1.2.1")
         time, slowest, spread = compare(kinds, GOAL_SETS[name])
-        print(f"total time   {verdict(time, TIME_TARGETS[name])}")
-        print(f"slowest kind {verdict(slowest, SLOWEST_TARGET)}")
-        print(f"worst spread {verdict(spread, SPREAD_TARGET)}")
+        print(f"{name}, total time   {verdict(time, TIME_TARGETS[name])}")
+        print(f"{name}, slowest kind {verdict(slowest, SLOWEST_TARGET)}")
+        print(f"{name}, worst spread {verdict(spread, SPREAD_TARGET)}")
 
 
 if __name__ == "__main__":

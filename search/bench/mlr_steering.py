@@ -44,7 +44,8 @@ def suite(sut, goals, seed, last_night):
     return seconds, known
 
 
-def time_suites(goals, seeds):
+def time_suites(name, seeds):
+    goals = GOAL_SETS[name]
     print(
         f"{'seconds':12}{'bare':>7}{'floor':>7}{'unsteered':>10}{'1st night':>10}{'2nd night':>10}"
     )
@@ -61,10 +62,10 @@ def time_suites(goals, seeds):
         cells = "{:7.0f}{:7.0f}{:10.0f}{:10.0f}{:10.0f}".format(*rows[-1])
         print(f"{kind:12}{cells}  {rows[-1][-1] / rows[-1][1]:.2f} times the floor", flush=True)
     bare_s, floor_s, plain_s, first_s, second_s = np.sum(rows, axis=0)
-    print(f"unsteered, over the floor {plain_s / floor_s:.3f}")
-    print(f"first night               {verdict(first_s / floor_s, FLOOR_TARGET)}")
-    print(f"second night              {verdict(second_s / floor_s, FLOOR_TARGET)}")
-    print(f"second night, over the bare floor {second_s / bare_s:.3f}")
+    print(f"{name} over the floor, unsteered    {plain_s / floor_s:.3f}")
+    print(f"{name} over the floor, first night  {verdict(first_s / floor_s, FLOOR_TARGET)}")
+    print(f"{name} over the floor, second night {verdict(second_s / floor_s, FLOOR_TARGET)}")
+    print(f"{name} over the bare floor, second night {second_s / bare_s:.3f}")
 
 
 def covers(starts, truth_pps, goal):
@@ -115,7 +116,7 @@ def main():
     args = parser.parse_args()
     for name in args.goals:
         print(f"\n{name}, {args.suts} SUTs of each kind")
-        time_suites(GOAL_SETS[name], range(args.first_seed, args.first_seed + args.suts))
+        time_suites(name, range(args.first_seed, args.first_seed + args.suts))
     for name in args.goals:
         print(f"\n{name}, {2 * args.suts} SUTs of each noisy kind", flush=True)
         check_figures(GOAL_SETS[name], range(args.first_seed, args.first_seed + 2 * args.suts))

@@ -119,9 +119,10 @@ def describe_stalls(name, soaks):
     )
 
 
-def judge_stalls(soaks):
+def judge_stalls(name, soaks):
     missed = 100 * np.mean([not s.covers(LATE) for s in soaks])
-    print(f"    % of intervals that miss the truth {verdict(missed, 15)}")
+    print(f"    {name}: % of intervals that miss the truth {verdict(missed, 15)}")
+    print(f"    {name}: soaks that mislead {verdict(sum(s.misleads(LATE) for s in soaks), 0)}")
     print(f"    covers after {EARLY} trials in {count(soaks, lambda s: s.covers(EARLY))}")
     ever = count(soaks, lambda s: any(s.misleads(n) for n in range(EARLY, TIMED + 1)))
     print(f"    misleads after any trial from the {EARLY}th in {ever}", flush=True)
@@ -134,14 +135,17 @@ def knees(seeds):
         for trials, target in ((EARLY, 0.1), (LATE, 0.03)):
             describe(soaks, trials)
             rms = 100 * math.sqrt(np.mean([s.error(trials) ** 2 for s in soaks]))
-            print(f"    RMS error, % {verdict(rms, target)}", flush=True)
+            print(f"    {name}: RMS error in % after {trials} trials {verdict(rms, target)}")
+        for fault, holds in (("miss the truth", Soak.covers), ("do not fit", Soak.fits)):
+            share = 100 * np.mean([not holds(s, LATE) for s in soaks])
+            print(f"    {name}: % of soaks that {fault} {verdict(share, 10)}", flush=True)
 
 
 def stalls(seeds):
     yield from (soaks := [soak("stalls", stalls_rate, seed) for seed in seeds])
     print("the simulated SUT that stalls")
     describe_stalls("stalls", soaks)
-    judge_stalls(soaks)
+    judge_stalls("stalls", soaks)
 
 
 def drawn(title, kinds, seeds):
@@ -153,7 +157,7 @@ def drawn(title, kinds, seeds):
         suts = {seed: _stalling.draw(kind, seed, capacity_pps(seed), TARGET) for seed in own}
         soaks += [soak(sut, sut.rate, seed) for seed, sut in suts.items()]
         describe_stalls(name, soaks[-len(seeds) :])
-    judge_stalls(soaks)
+    judge_stalls(title, soaks)
     return soaks
 
 
