@@ -18,8 +18,11 @@ _SLIGHT = 0.1
 _MIN_SLOPE = 0.02
 # The power of the loss that is linear in the load is 1 above a sharp bend, and nears 0 in a tail.
 _POWERS = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.06)
-# These are in steps: a smaller loss is no overload, and a buffer must explain each loss this well.
-_STRAY_LOSS, _BUFFER_TOLERANCE = 0.01, 0.1
+# These are in steps: a smaller loss is no overload, and a buffer or a line must explain each loss
+# this well.
+_STRAY_LOSS, _TOLERANCE = 0.01, 0.1
+# Small bursts lie on a flat line by chance. A SUT that is overloaded for long loses more steeply.
+_LEAST_LINE_SLOPE = 0.3
 
 
 class Loss(NamedTuple):
@@ -79,29 +82,51 @@ class Buffer(NamedTuple):
     """A SUT whose forwarding rate is its capacity + its buffer / the trial's duration."""
 
     capacity: float
-    steps_s: float
+    buffer_s: float
+    """Both are shares of the rate at the grid's anchor: they add up as rates, and not as steps."""
+    step: float
 
     @classmethod
-    def fit(cls, losses: Sequence[Loss], lossless: float, stride: int) -> "Buffer | None":
+    def fit(
+        cls, losses: Sequence[Loss], lossless: float, stride: int, step: float
+    ) -> "Buffer | None":
         """None unless a buffer explains the losses. `lossless` is the highest load with none."""
         ranked = sorted(losses)
-        if len({loss.duration_s for loss in ranked}) < 2:
+        overloads = [loss for loss in ranked if loss.steps >= _STRAY_LOSS]
+        if len({loss.duration_s for loss in overloads}) < 2:
             return None
-        short = min(ranked, key=lambda loss: loss.duration_s)
-        long = max(ranked, key=lambda loss: loss.duration_s)
+        short = min(overloads, key=lambda loss: loss.duration_s)
+        long = max(overloads, key=lambda loss: loss.duration_s)
         longer = (loss for loss in ranked if loss.duration_s > short.duration_s)
         gains = ranked[-1].forwarded > short.forwarded + stride
         if gains and all(x.steps < short.steps and round(x.position) > lossless for x in longer):
             return None  # a lower load forwards less in a trial of any length
-        steps_s = (short.forwarded - long.forwarded) / (1 / short.duration_s - 1 / long.duration_s)
-        buffer = cls(long.forwarded - steps_s / long.duration_s, steps_s)
+        short_rate, long_rate = (math.exp(step * loss.forwarded) for loss in (short, long))
+        buffer_s = (short_rate - long_rate) / (1 / short.duration_s - 1 / long.duration_s)
+        buffer = cls(long_rate - buffer_s / long.duration_s, buffer_s, step)
+        if buffer_s < 0 or buffer.capacity <= 0:
+            return None
         explains_all = all(
             abs(buffer.forwarded(loss.duration_s) - loss.forwarded)
-            <= _BUFFER_TOLERANCE * min(1, loss.steps)
+            <= _TOLERANCE * min(1, loss.steps)
             for loss in ranked
             if loss.position <= short.position + 2 * stride
         )
-        return buffer if explains_all and steps_s >= 0 and long.steps >= _STRAY_LOSS else None
+        return buffer if explains_all else None
 
     def forwarded(self, duration_s: float) -> float:
-        return self.capacity + self.steps_s / duration_s
+        return math.log(self.capacity + self.buffer_s / duration_s) / self.step
+
+
+def by_line(losses: Sequence[Loss], allowed: float) -> float | None:
+    """The forecast of losses at three loads or more, if they are too much in line to be chance."""
+    if len({round(loss.position) for loss in losses}) < 3:
+        return None
+    low, *others, high = sorted(losses)
+    slope = _slope(low, high, 1)
+    if slope < _LEAST_LINE_SLOPE or any(
+        abs(low.steps + slope * (loss.position - low.position) - loss.steps) > _TOLERANCE
+        for loss in others
+    ):
+        return None
+    return low.position + (allowed - low.steps) / slope

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 
 from nodrop_search.belief import FEW_FRAMES, Belief, Evidence
 from nodrop_search.classification import is_bad
-from nodrop_search.forecast import Buffer, Loss, allowed_steps, by_curve, rises
+from nodrop_search.forecast import Buffer, Loss, allowed_steps, by_curve, by_line, rises
 from nodrop_search.goal import Goal
 from nodrop_search.grid import Grid
 from nodrop_search.leaning import Leaning, split
@@ -27,6 +27,8 @@ _STEADY_RISE, _FORECAST_STRIDES = 0.9, 1.5
 _ALIKE = 1.5
 # The two ends of a bracket take turns until each has had this many trials.
 _TURNS = 3
+# A buffer is small if it moves the bound of a short trial by fewer steps than this.
+_SMALL_BUFFER = 0.3
 # A pair with this chance of being the bounds is measured without further thought.
 _LIKELY = 0.7
 # A burst may well be this many times the worst so far.
@@ -98,6 +100,8 @@ class Pursuit:
             return max(ends, key=lambda end: self._needs(end)[end > lower]), self.goal.final_trial_s
         if not self._is_noisy and (trial := self._past_buffer(tried, floor, roof)):
             return trial
+        if self._is_noisy and (point := self._along_full_trials(floor, roof)) is not None:
+            return point, self.goal.final_trial_s
 
         is_narrow = high - low <= (self._stride if grid.first <= low and high <= grid.last else 1)
         if self._disagree(tried) or (is_narrow and self._is_erratic(low, high)):
@@ -157,7 +161,7 @@ class Pursuit:
         lossless = max(
             (at.point for at in tried if len(at.losses) < len(at.trials)), default=-math.inf
         )
-        if not (buffer := Buffer.fit(self._losses, lossless, self._stride)):
+        if not (buffer := Buffer.fit(self._losses, lossless, self._stride, self._grid.step)):
             return None
 
         def fails(point: int, duration_s: float) -> bool:
@@ -170,9 +174,27 @@ class Pursuit:
         final_s = self.goal.final_trial_s
         low = min(math.floor(buffer.forwarded(final_s) + self._allowed), roof - self._stride)
         if low > floor or floor < self._grid.first:
-            return low, final_s
+            # The tail of a knee looks like a small buffer, until a lower load loses too.
+            screening_s = self._durations_s[min(1, len(self._durations_s) - 1)]
+            is_small = buffer.forwarded(screening_s) - buffer.forwarded(final_s) < _SMALL_BUFFER
+            is_new = low not in self._leanings and not self.goal.loss_ratio
+            return low, screening_s if is_small and is_new else final_s
         high = min(floor + self._stride, roof - 1)
         return high, self._to_fail_s(high, [s for s in self._durations_s if fails(high, s)])
+
+    def _along_full_trials(self, floor: int, roof: int) -> int | None:
+        """The point to try on a SUT that tires in a long trial, as when its clock is throttled.
+
+        Short trials pass far above its bound, but the losses of the full ones lead straight there.
+        """
+        final_s = self.goal.final_trial_s
+        losses = [loss for loss in self._losses if loss.duration_s >= final_s]
+        if self.goal.exceed_ratio or (bound := by_line(losses, self._allowed)) is None:
+            return None
+        if not floor < bound + self._stride or roof <= math.floor(bound):
+            return None
+        low = min(math.floor(bound), roof - self._stride)
+        return low if low > floor else floor + self._stride
 
     def _race(
         self, tried: Sequence[Leaning], floor: int, high: int, roof: int

@@ -17,8 +17,19 @@ def gains(load, duration, capacity, rng):
     return (excess + 0.3 * math.expm1(-excess * 0.8 / 0.3)) * capacity * duration
 
 
-def buffers(load, duration, capacity, rng):
-    return max(0, (load - capacity) * duration - 0.05 * capacity)
+def buffer_of(buffer_s):
+    return lambda load, duration, capacity, rng: max(
+        0, (load - capacity) * duration - buffer_s * capacity
+    )
+
+
+buffers = buffer_of(0.05)
+
+
+def throttles(load, duration, capacity, rng):
+    """Its clock drops by a fifth, eight seconds into each trial."""
+    fast_s = min(duration, 8)
+    return max(0, load - capacity) * fast_s + max(0, load - 0.8 * capacity) * (duration - fast_s)
 
 
 def wide_knee(load, duration, capacity, rng):
@@ -40,10 +51,17 @@ def test_a_sut_that_gains_under_overload_is_found_in_few_trials(limits):
     assert seconds(ndr) <= 4 * 11 + 7
 
 
-def test_a_deep_buffer_wastes_no_full_trial_below_the_bounds(limits):
-    ndr, _ = mlrsearch(SimulatedSut(buffers, 8e6, 0), STRICT, **limits)
-    assert ndr.lower_pps <= 8e6 * (1 + 0.05 / 30) < ndr.upper_pps
+@pytest.mark.parametrize("buffer_s", [0.01, 0.05, 0.065, 0.076, 0.096])
+def test_a_deep_buffer_wastes_no_full_trial_below_the_bounds(limits, buffer_s):
+    ndr, _ = mlrsearch(SimulatedSut(buffer_of(buffer_s), 8e6, 0), STRICT, **limits)
+    assert ndr.lower_pps <= 8e6 * (1 + buffer_s / 30) < ndr.upper_pps
     assert sum(duration_s == 30 for _, duration_s in asked(ndr)) <= 3
+
+
+def test_a_sut_that_slows_in_a_long_trial_is_found_from_its_full_trials(limits):
+    ndr, pdr = mlrsearch(SimulatedSut(throttles, 8e6, 0), STRICT, **limits)
+    assert ndr.lower_pps <= 0.8 * 8e6 < ndr.upper_pps and pdr.regular
+    assert seconds(ndr) < 8 * 30
 
 
 def test_a_wide_knee_is_found_in_a_few_full_trials_time(limits):
