@@ -168,7 +168,8 @@ def test_the_command(cli, cli_json, make, starts, tmp_path):
     assert float(row["change"]) == pytest.approx(-0.03)
     found = cli_json("compare", old, new, "--tolerance", "5%", "--strict", "-o", "gate.md")
     assert found["tests"][0]["verdict"] == "same"
-    assert "| same |" in (tmp_path / "gate.md").read_text()
+    written = (tmp_path / "gate.md").read_text()
+    assert "| same |" in written and "A change for the worse of over 5% is ruled out." in written
     assert "5%" in cli("compare", old, new, "--tolerance", "5", status=2).stderr
 
 

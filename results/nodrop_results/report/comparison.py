@@ -91,8 +91,9 @@ def _record(row: Compared) -> dict[str, object]:
 
 def _page(comparison: Comparison, skipped: Sequence[str]) -> Page:
     lead = (
-        f"The worst come first. Each figure is that of a typical start of a DUT. The intervals of "
-        f"all the rates hold together with {CONFIDENCE:.0%} confidence, as do those of the times. "
+        f"The worst come first. Each figure is that of a typical start of a DUT. With "
+        f"{CONFIDENCE:.0%} confidence, every rate's true change lies in its interval. The same "
+        f"goes for the times. "
         f"A change within {comparison.tolerance * 100:g}% does not matter."
     )
     several_duts = len({row.dut for row in comparison.rows}) > 1
@@ -141,8 +142,8 @@ def _opening(comparison: Comparison) -> str:
             f"{of_all} that is not ruled out either."
         )
     better = sum(row.verdict == "better" for row in rows)
-    ending = f", and better in {better} {of_all}" if better else ""
-    return f"The candidate is no worse than the baseline{ending}."
+    ending = f", and the candidate is better in {better} {of_all}" if better else ""
+    return f"A change for the worse of over {comparison.tolerance * 100:g}% is ruled out{ending}."
 
 
 def _sides_table(comparison: Comparison) -> Table:
