@@ -1,6 +1,7 @@
 # Gates a pull request against its base, on one runner. Copy it to .github/workflows/ of your data
 # plane, and change the build and the two DUTs: these are for a DPDK tree. Set the repository
-# variable NODROP_REPOSITORY. For a lab, use a self-hosted runner and add --topology.
+# variable NODROP_REPOSITORY. For a program of your own, the DUTs are `command:file=...`, as in the
+# tutorial. For a lab, use a self-hosted runner and add --topology.
 name: Performance
 on: pull_request
 

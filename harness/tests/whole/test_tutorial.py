@@ -41,4 +41,4 @@ def test_your_own_program_and_its_gate(follow_tutorial, tmp_path):
         "64b-1c-ethip4-filter base",
         "baseline candidate change bounds verdict",
     )
-    assert "same" in (tmp_path / "build/gate.md").read_text()
+    assert "harmless" in (tmp_path / "build/gate.md").read_text()
