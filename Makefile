@@ -37,9 +37,11 @@ ifndef SIDE_BY_SIDE
 endif
 
 # The C is built while the libraries are installed. Python compiles those that the run imports.
+# An interval needs five starts, so it is that of MRR, which is the quickest rate to measure.
 run: packages
 	@$(MAKE) --silent --jobs 3 SIDE_BY_SIDE=1 .venv/.installed $(PROGRAMS)
-	$(BIN)/nodrop measure ndrpdr --quick --repeat 5
+	$(BIN)/nodrop measure ndrpdr --quick
+	$(BIN)/nodrop measure mrr --quick --repeat 5
 
 $(PROGRAMS): | packages
 	PYTHONPATH=harness $(PYTHON) -m nodrop.dpdk.ahead $@

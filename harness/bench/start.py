@@ -47,14 +47,15 @@ def first_run(commit, clone):
     subprocess.run(["git", "-C", clone, "checkout", "--quiet", commit], check=True)
     began_s = time.time()
     whole_s = timed_s(["make", "run"], clone)
-    (run,) = load_runs([clone / "nodrop-runs"])
-    trials = [trial for result in run.results for trial in result.trials]
+    runs = load_runs([clone / "nodrop-runs"])
+    results = [result for run in runs for result in run.results]
+    trials = [trial for result in results for trial in result.trials]
     print(
-        f"  {commit}: {whole_s:.1f} s for {len(run.results)} start(s) of the DUT. The run began "
-        f"after {run.started.timestamp() - began_s:.1f} s, and has {len(trials)} trials of "
-        f"{sum(trial.duration_s for trial in trials):.1f} s in all"
+        f"  {commit}: {whole_s:.1f} s for {len(results)} start(s) of the DUT. Measuring began "
+        f"after {min(run.started for run in runs).timestamp() - began_s:.1f} s, and had "
+        f"{len(trials)} trials of {sum(trial.duration_s for trial in trials):.1f} s in all"
     )
-    for each in run.summaries:
+    for each in (summary for run in runs for summary in run.summaries):
         if each.metric in ("ndr", "pdr", "mrr"):
             print(f"    {each.metric}: {mpps(each.value)}, {mpps(each.low)} to {mpps(each.high)}")
     return whole_s
@@ -65,7 +66,7 @@ def mpps(pps):
 
 
 def time_commands(old, new):
-    print(f"Commands, the median of {ROUNDS}. `runs` lists the run that `make run` left.")
+    print(f"Commands, the median of {ROUNDS}. `runs` lists the runs that `make run` left.")
     for command in (*WITH_TARGET, *WITHOUT_TARGET):
         times_s = {new: []} if command == "runs" else {new: [], old: []}  # The release has none.
         for _ in range(ROUNDS):
