@@ -4,7 +4,7 @@ They count as forwarded, as RFC 2544 has it, so a rate that the DUT limited is i
 buffer / duration. An "at least" is a promise about its capacity, and must leave them out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from nodrop.procedures.bench import Bench
@@ -50,21 +50,24 @@ def leave_out_backlog(bench: Bench, rate: Rate, trials: Sequence[Trial]) -> None
         )
 
 
-def warn_of_backlog(bench: Bench, groups: Sequence[Sequence[Trial]]) -> list[str]:
-    """Each group is the trials behind a rate that still counts what was buffered."""
+def warn_of_backlog(bench: Bench) -> Iterator[str]:
+    """What a DUT delivers from its buffers after a trial counts, and so flatters a short one."""
+    result, behind_rates = bench.result, [bench.trials("mrr"), bench.trials("trial")]
+    for rate in (result.ndr, result.pdr):
+        if rate and (bound_pps := rate.lower_pps) and not bench.goal_streams:
+            searched = bench.trials("search")
+            behind_rates.append([t for t in searched if abs(t.sent_pps / bound_pps - 1) < 1e-3])
     shares = [
         median(_backlog_s(bench, trial) / trial.duration_s for trial in trials)
-        for trials in groups
+        for trials in behind_rates
         if trials
     ]
-    if (share := max(shares, default=0)) <= _NOTABLE:
-        return []
-    unit = bench.result.unit
-    return [
-        f"Buffered {unit} kept arriving after the trials, for up to {share:.0%} of their "
-        f"length. A rate at which the DUT lost {unit} may be that much above what it sustains: "
-        "use longer trials."
-    ]
+    if (share := max(shares, default=0)) > _NOTABLE:
+        yield (
+            f"Buffered {result.unit} kept arriving after the trials, for up to {share:.0%} of "
+            f"their length. A rate at which the DUT lost {result.unit} may be that much above "
+            "what it sustains: use longer trials."
+        )
 
 
 def _backlog_s(bench: Bench, trial: Trial) -> float:

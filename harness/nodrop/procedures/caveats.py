@@ -40,7 +40,7 @@ def caveats(bench: Bench, jitter: Jitter | None) -> Iterator[str]:
     for reason in dict.fromkeys(each.reason for trial in trials for each in trial.latency):
         if reason:
             yield f"Latency has no data: {reason}."
-    yield from _backlog_caveat(bench)
+    yield from warn_of_backlog(bench)
     if jitter:
         yield from _jitter_caveat(bench, jitter)
 
@@ -67,18 +67,6 @@ def _stream_caveats(bench: Bench, trials: list[Trial]) -> Iterator[str]:
             "Nothing was meant to return, so the rates are of the frames that the DUT took from "
             "its ports, by its own counters."
         )
-
-
-def _backlog_caveat(bench: Bench) -> list[str]:
-    """What a DUT delivers from its buffers after a trial counts, and so flatters a short one."""
-    result = bench.result
-    bounds_pps = [rate.lower_pps for rate in (result.ndr, result.pdr) if rate and rate.lower_pps]
-    bounds_pps = [] if bench.goal_streams else bounds_pps
-    at_bounds = [
-        [t for t in bench.trials("search") if abs(t.sent_pps / pps - 1) < 1e-3]
-        for pps in bounds_pps
-    ]
-    return warn_of_backlog(bench, [bench.trials("mrr"), bench.trials("trial"), *at_bounds])
 
 
 def _jitter_caveat(bench: Bench, jitter: Jitter) -> Iterator[str]:

@@ -105,12 +105,12 @@ class _FlowCheck:
             if not self.alive.any():
                 silent_rounds += 1
                 if self._returns.has_icmp_errors:
-                    name, details = self._returns.stream.label, self._returns.details
-                    return f"no frame returned {name}: {details}"
+                    return self._silence
             elif len(missing) and len(dead := self._dead(missing[:_MAX_SUSPECTS])):
                 return self._describe(dead, more=len(missing) > len(dead) == _MAX_SUSPECTS)
             if silent_rounds == _MAX_SILENT_ROUNDS:
-                return self._silence()
+                advice = "If the DUT is meant to drop them, give the stream `expect: drop`"
+                return f"{self._silence}. {advice}" if self._may_be_silent else None
             if time.monotonic() > deadline and not self._may_be_silent:
                 return None
             positions = self._next_round()
@@ -121,13 +121,9 @@ class _FlowCheck:
         """The probe saw frames return in each direction, but not yet those of each stream."""
         return bool(self._returns.stream.entry) and not self.alive.any()
 
-    def _silence(self) -> str | None:
-        if not self._may_be_silent:
-            return None
-        return (
-            f"no frame returned {self._returns.stream.label}: {self._returns.details}. If the DUT "
-            "is meant to drop them, give the stream `expect: drop`"
-        )
+    @property
+    def _silence(self) -> str:
+        return f"no frame returned {self._returns.stream.label}: {self._returns.details}"
 
     def _next_round(self) -> Positions:
         frames = min(max(round(self._load_pps * _ROUND_S), _MAX_SUSPECTS), _MAX_FRAMES)

@@ -34,19 +34,15 @@ def prepare(bench: Bench) -> None:
 def warm_up(bench: Bench, top_pps: float) -> float:
     """Probes the links first. Returns the load that it used, which is at most `top_pps`."""
     with proving(bench):
-        return _send_first_frames(bench, top_pps)
+        probe = probe_links(bench)
+        if bench.settings.drain_s is None:
+            # Most DUTs hold a frame for microseconds, so a drain of seconds would be wasted.
+            delays_s = [latency.percentiles_us.get("50", 0) / 1e6 for latency in probe.latency]
+            bench.drain_s = _MIN_DRAIN_S + 2 * max(delays_s, default=0)
 
-
-def _send_first_frames(bench: Bench, top_pps: float) -> float:
-    probe = probe_links(bench)
-    if bench.settings.drain_s is None:
-        # Most DUTs hold a frame for microseconds, and need not be waited for for seconds.
-        delays_s = [latency.percentiles_us.get("50", 0) / 1e6 for latency in probe.latency]
-        bench.drain_s = _MIN_DRAIN_S + 2 * max(delays_s, default=0)
-
-    # Learning and page faults happen here, and count against nothing.
-    load_pps = min(LEARNING_PPS if bench.result.unit == "frames" else _WARM_UP_TPS, top_pps)
-    learning_s = bench.learning_frames / load_pps
-    bench.trial(load_pps, max(0.3 if bench.settings.quick else 1, learning_s), "warm-up")
-    check_marks(bench)
+        # Learning and page faults happen here, and count against nothing.
+        load_pps = min(LEARNING_PPS if bench.result.unit == "frames" else _WARM_UP_TPS, top_pps)
+        learning_s = bench.learning_frames / load_pps
+        bench.trial(load_pps, max(0.3 if bench.settings.quick else 1, learning_s), "warm-up")
+        check_marks(bench)
     return load_pps
