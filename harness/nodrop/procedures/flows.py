@@ -33,8 +33,8 @@ _MAX_WARNINGS = 2
 _MAX_FLOWS = 2**25
 
 
-class _CannotTraceError(Exception):
-    pass
+class CannotTraceError(Exception):
+    """The tester cannot send chosen frames of this profile."""
 
 
 def check_flows(bench: Bench, max_pps: float) -> None:
@@ -48,7 +48,7 @@ def check_flows(bench: Bench, max_pps: float) -> None:
         try:
             # Two streams get the whole time each, and more share twice that.
             problem = check.run(time.monotonic() + budget_s * min(1, 2 / len(streams)))
-        except _CannotTraceError:
+        except CannotTraceError:
             return
         if problem and not holds_load:
             raise LabFault(problem)
@@ -136,7 +136,7 @@ class _FlowCheck:
     def _send(self, positions: Positions, load_pps: float) -> NDArray[np.bool_]:
         traced = self._returns.trace(positions, load_pps, self._drain_s)
         if not traced:
-            raise _CannotTraceError
+            raise CannotTraceError
         self.alive[positions[traced.returned]] = True
         self._sending_s = traced.sending_s
         return traced.returned

@@ -8,6 +8,7 @@ from nodrop.config.sizes import ETHERNET_BYTES
 from nodrop.duts.marks import FLOWS_PER_TARGET, Mark
 from nodrop.errors import LabFault
 from nodrop.procedures.bench import Bench
+from nodrop.procedures.flows import CannotTraceError
 from nodrop.testbed.returns import Returns
 from nodrop.traffic.datagram import Datagram
 from nodrop.traffic.frames import frame_at
@@ -20,10 +21,6 @@ _MOST_LOST = 16
 _PACE_PPS = 200
 
 
-class _CannotTraceError(Exception):
-    pass
-
-
 def check_marks(bench: Bench) -> None:
     bed = bench.bed
     streams = [(i, s) for i, s in enumerate(bed.traffic.workload.streams) if not s.dropped]
@@ -32,7 +29,7 @@ def check_marks(bench: Bench) -> None:
         frames = max(_MOST_FRAMES, FLOWS_PER_TARGET * len(marks))
         try:
             problem = _look(marks, _passages(bench, Returns(bed, index), frames))
-        except _CannotTraceError:
+        except CannotTraceError:
             bed.warnings.append(
                 f"The tester cannot show single frames of this profile, so none was seen to be "
                 f"{marks[0].words}. Only the DUT's counters say that it did its work."
@@ -60,7 +57,7 @@ def _passages(bench: Bench, returns: Returns, count: int) -> Iterator[tuple[Data
     for position in range(count):
         traced = returns.trace(np.array([position]), _PACE_PPS, bench.drain_s)
         if not traced:
-            raise _CannotTraceError
+            raise CannotTraceError
         frames = [frame for port, frame in traced.test_frames if port == returns.frames.rx_port]
         sent = Datagram.parse(frame_at(returns.frames, position)[ETHERNET_BYTES:])
         returned = Datagram.parse(frames[0][ETHERNET_BYTES:]) if frames else None

@@ -9,7 +9,8 @@ from nodrop.config.settings import flag
 from nodrop.config.units import SpeedBps
 from nodrop.procedures.hoststack import iperf
 from nodrop.procedures.hoststack.base import SocketTest, count, usually
-from nodrop.procedures.hoststack.limits import TCP_HEADER_BYTES, UDP_HEADER_BYTES, Limit, Limits
+from nodrop.procedures.hoststack.limits import TCP_HEADER_BYTES, UDP_HEADER_BYTES, Limits
+from nodrop.procedures.limits import Blame
 from nodrop.scenario import Scenario
 from nodrop.testbed.sockets import SocketBed
 from nodrop.testbed.sockets.endpoint import Tool
@@ -79,7 +80,7 @@ class Goodput(SocketTest):
             name="goodput",
             value=goodput_bps,
             unit="bit/s",
-            limited_by=limit.by,
+            limited_by=limit.limited_by,
             evidence=f"{how} {limit.evidence}",
         )
         if self.protocol == "udp":
@@ -93,12 +94,12 @@ class Goodput(SocketTest):
                 subject=cores.name,
                 value=sum(cores.busy_shares) / (goodput_bps / 1e9) if goodput_bps else None,
                 unit="cores per Gb/s",
-                limited_by=limit.by,
+                limited_by=limit.limited_by,
                 less_is_better=True,
                 evidence=_WAS_BUSY if was_busy else "",
             )
 
-    def _limit(self, limits: Limits, totals: dict[str, Any], usage: Usage) -> Limit:
+    def _limit(self, limits: Limits, totals: dict[str, Any], usage: Usage) -> Blame:
         goodput_bps, is_udp = totals["sum_received"]["bits_per_second"], self.protocol == "udp"
         if of_link := limits.of_link(goodput_bps, UDP_HEADER_BYTES if is_udp else TCP_HEADER_BYTES):
             return of_link
@@ -107,16 +108,16 @@ class Goodput(SocketTest):
         if own_loss > _NOTABLE_LOSS:
             is_duts = limits.bed.layout.server_is_dut and self.direction != "east-west"
             dropped = f"The receiver had no room for {format_ratio(own_loss)} of the datagrams."
-            return Limit("dut" if is_duts else "tester", dropped)
+            return Blame("dut" if is_duts else "tester", dropped)
         if loss > _NOTABLE_LOSS:
-            return Limit("dut", f"The DUT lost {format_ratio(loss - own_loss)} of the datagrams.")
+            return Blame("dut", f"The DUT lost {format_ratio(loss - own_loss)} of the datagrams.")
         if self.rate_bps and goodput_bps >= _REACHED * self.rate_bps:
-            return Limit("max_load", f"It reached the --rate of {format_bps(self.rate_bps)}.")
+            return Blame("max_load", f"It reached the --rate of {format_bps(self.rate_bps)}.")
         of_cpus = limits.of_cpus(usage)
         # Without loss, nothing tells a sender of UDP to slow down.
         is_senders = limits.bed.layout.server_is_dut and self.direction == "east-west"
-        if is_udp and of_cpus.by == "dut" and not is_senders:
-            return Limit("tester", "The DUT lost nothing of what the sender offered.")
+        if is_udp and of_cpus.limited_by == "dut" and not is_senders:
+            return Blame("tester", "The DUT lost nothing of what the sender offered.")
         return of_cpus
 
 

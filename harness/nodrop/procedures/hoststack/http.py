@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -140,13 +141,11 @@ class Http(SocketTest):
                 limit = of_link or limits.of_cpus(usage, spins)
                 if not rate_tps:
                     yield f"No answer came in the test of {test}, with objects of {subject}."
-                rate = Measurement(
-                    name=test, subject=subject, value=rate_tps, unit="tps", limited_by=limit.by
-                )
-                yield rate.model_copy(update={"evidence": limit.evidence})
+                figure = partial(Measurement, subject=subject, limited_by=limit.limited_by)
+                yield figure(name=test, value=rate_tps, unit="tps", evidence=limit.evidence)
                 if test == self._tests[0]:
-                    payload = {"name": "goodput", "value": 8 * size_bytes * rate_tps}
-                    goodput = rate.model_copy(update=payload | {"unit": "bit/s", "detail": True})
+                    payload_bps = 8 * size_bytes * rate_tps
+                    goodput = figure(name="goodput", value=payload_bps, unit="bit/s", detail=True)
                 failed.update({kind: totals[kind] for kind in (*_ERRORS, "timeout")})
                 of_kernels += usage.counts
             yield from _failures(subject, failed)

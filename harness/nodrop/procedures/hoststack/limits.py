@@ -1,11 +1,10 @@
 """What limited a figure of sockets: the link, the client's CPU, the server's, or the DUT."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from nodrop.procedures.limits import Blame
 from nodrop.testbed.sockets import SocketBed
 from nodrop.testbed.sockets.usage import CLIENT, SERVER, Cores, Usage
-from nodrop_results.run import LimitedBy
 
 TCP_HEADER_BYTES = 32  # with timestamps (RFC 7323 section 3), as Linux sends it
 UDP_HEADER_BYTES = 8
@@ -14,31 +13,26 @@ _FULL_CPU = 0.9
 _FULL_LINK = 0.95
 
 
-class Limit(NamedTuple):
-    by: LimitedBy
-    evidence: str
-
-
 @dataclass(frozen=True)
 class Limits:
     bed: SocketBed
     line_rate_pps: float | None
     """The full frames a second that the tightest link carries each way."""
 
-    def of_link(self, payload_bps: float, header_bytes: int = TCP_HEADER_BYTES) -> Limit | None:
+    def of_link(self, payload_bps: float, header_bytes: int = TCP_HEADER_BYTES) -> Blame | None:
         if not self.line_rate_pps:
             return None
         frames_pps = payload_bps / 8 / (self.bed.ip_payload_bytes - header_bytes)
         share = frames_pps / self.line_rate_pps
         filled = f"With its headers it filled {share:.0%} of the tightest link."
-        return Limit("line_rate", filled) if share >= _FULL_LINK else None
+        return Blame("line_rate", filled) if share >= _FULL_LINK else None
 
-    def of_cpus(self, usage: Usage, client_spins: bool = False) -> Limit:
+    def of_cpus(self, usage: Usage, client_spins: bool = False) -> Blame:
         """The DUT is the limit where nothing else is. Its CPU says little, since it may poll."""
         ours = {CLIENT} if self.bed.layout.server_is_dut else {CLIENT, SERVER}
         full = [each for each in usage.cores if max(each.busy_shares) >= _FULL_CPU]
         shares = f"Busy: {', '.join(map(_describe, usage.cores))}."
-        of_server = Limit(
+        of_server = Blame(
             "dut", f"The CPU of the server, which is the DUT, was the limit. {shares}"
         )
         is_servers = SERVER not in ours and any(
@@ -47,13 +41,13 @@ class Limits:
         if is_servers and client_spins:
             return of_server
         if limiting := [each.name for each in full if ours.intersection(each.parts)]:
-            return Limit(
+            return Blame(
                 "tester", f"The CPU of the {' and '.join(limiting)} was the limit. {shares}"
             )
         if is_servers:
             return of_server
         who = " and the ".join(sorted(ours))
-        return Limit("dut", f"The DUT was the limit: the {who} had CPU to spare. {shares}")
+        return Blame("dut", f"The DUT was the limit: the {who} had CPU to spare. {shares}")
 
 
 def _describe(cores: Cores) -> str:

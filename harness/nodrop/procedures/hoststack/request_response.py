@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -130,16 +131,14 @@ class RequestResponse(SocketTest):
         argv += ["--msg-size", str(self.message_size or _MESSAGE_BYTES)]
         done, usage = bed.run_client("sockperf", argv, self.trial_s)
         trips, limit = read_round_trips(done, self.trial_s), limits.of_cpus(usage)
-        rate = Measurement(
-            name="round-trips", subject=test, value=trips.rate_tps, unit="tps", limited_by=limit.by
-        )
-        yield rate.model_copy(update={"evidence": limit.evidence})
+        figure = partial(Measurement, subject=test, limited_by=limit.limited_by)
+        yield figure(name="round-trips", value=trips.rate_tps, unit="tps", evidence=limit.evidence)
         # A percentile with no sample above it would only be the maximum.
         keys = (key for key in (50, 90, 99, 99.9) if trips.count * (100 - key) >= 100)
         times_us = {f"p{key:g}": trips.percentiles_us[key] for key in keys}
         for name, time_us in (times_us | {"max": trips.longest_us}).items():
-            figure = {"name": name, "value": time_us, "unit": "us", "less_is_better": True}
-            yield rate.model_copy(update=figure | {"detail": name not in ("p50", "p99")})
+            is_detail = name not in ("p50", "p99")
+            yield figure(name=name, value=time_us, unit="us", less_is_better=True, detail=is_detail)
         yield count("errors", trips.errors, "messages", test)
         yield count("time-outs", int(trips.silence_s > 0), "messages", test)
         yield count("retransmissions", usage.counts["retransmissions"], "segments", test)
