@@ -37,6 +37,17 @@ class InterruptionSettings(SearchSettings):
         """How long a trial goes on after the action."""
         return self.window_s or (3 if self.quick else 30)
 
+    def choose_action(
+        self, bench: Bench, command: str | None, own: str | None, do: Callable[[], object]
+    ) -> tuple[str | None, Callable[[], object]]:
+        """Gives the words and the function of the user's command, or else of the DUT's own way."""
+        if command:
+            argv, timeout_s = ["sh", "-c", command], self.watched_s + _COMMAND_GRACE_S
+            return f"the command `{command}`", lambda: LocalHost().run(argv, timeout_s=timeout_s)
+        if own and (count := len(bench.bed.duts)) > 1:
+            own += f", on each of {count} SUTs in turn"
+        return own, do
+
 
 class Reconf(InterruptionSettings, BedProcedure):
     summary = "how long a reconfiguration blocks the DUT, at NDR or at --load"
@@ -66,23 +77,10 @@ class Reconf(InterruptionSettings, BedProcedure):
             held = Throughput(pps=bench.loads.given_pps["load"], limited_by="max_load")
         else:
             held = bench.result.ndr = search(bench, self, {"NDR": self.ndr_goal})[0]
-        bed = bench.bed
-        own = (on_each_sut(bench, bed.duts[0].plan.reconfiguration), bed.reconfigure_dut)
-        what, do = shell_action(self.reconf_command, self.watched_s) or own
+        own = bench.bed.duts[0].plan.reconfiguration
+        what, do = self.choose_action(bench, self.reconf_command, own, bench.bed.reconfigure_dut)
         action, repeats = Action(0.5 if self.quick else 2, do), self.trials or _RECONF_REPEATS
         bench.result.blocked = measure_outage(bench, held, action, what, repeats, self.watched_s)
-
-
-def on_each_sut(bench: Bench, what: str | None) -> str | None:
-    count = len(bench.bed.duts)
-    return f"{what}, on each of {count} SUTs in turn" if what and count > 1 else what
-
-
-def shell_action(text: str | None, watched_s: float) -> tuple[str, Callable[[], object]] | None:
-    if text is None:
-        return None
-    timeout_s = watched_s + _COMMAND_GRACE_S
-    return f"the command `{text}`", lambda: LocalHost().run(["sh", "-c", text], timeout_s=timeout_s)
 
 
 def measure_outage(

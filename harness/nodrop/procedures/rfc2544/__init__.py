@@ -13,7 +13,7 @@ from nodrop.config.topology import Topology
 from nodrop.config.units import names_among
 from nodrop.duts import DutSpec
 from nodrop.procedures.bench import Bench
-from nodrop.procedures.interruption import InterruptionSettings
+from nodrop.procedures.interruption import InterruptionSettings, measure_outage
 from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, BedProcedure
 from nodrop.procedures.rfc2544.bursts import measure_back_to_back
 from nodrop.procedures.rfc2544.conformance import conformance
@@ -28,11 +28,11 @@ from nodrop.procedures.rfc2544.modifiers import (
 from nodrop.procedures.rfc2544.phases import surround_trials
 from nodrop.procedures.rfc2544.plan import MAX_BURST_S, QUICK, RFC, TESTS, Plan, standard_sizes
 from nodrop.procedures.rfc2544.recovery import measure_recovery
-from nodrop.procedures.rfc2544.reset import measure_reset
 from nodrop.procedures.rfc2544.statements import statements
 from nodrop.procedures.throughput import search
 from nodrop.scenario import Scenario
-from nodrop_results.run import Phases, Rfc2544
+from nodrop.testbed.bed import Action
+from nodrop_results.run import Phases, Rfc2544, Throughput, Timing
 
 _BURSTS_PER_SEARCH = 18
 
@@ -106,9 +106,6 @@ class Rfc2544Test(InterruptionSettings, BedProcedure):
             burst_retries=self.loss_verification,
             max_burst_s=self.max_burst_s or plan.max_burst_s,
             bursts_may_grow=not self.max_burst_s,
-            relief_s=self.window_s,
-            after_reset_s=self.watched_s,
-            reset_command=self.reset_command,
         )
 
     def estimate_s(self, scenario: Scenario) -> float:
@@ -118,7 +115,7 @@ class Rfc2544Test(InterruptionSettings, BedProcedure):
         ports = [port for hop in scenario.topology.path() for port in hop.configs]
         has_line_rate = self.speed_bps or any(port.speed_bps or port.pci for port in ports)
         burst_search_s = 2 * plan.max_burst_s + _BURSTS_PER_SEARCH * overhead_s
-        reset_s = plan.before_reset_s + plan.after_reset_s
+        reset_s = plan.before_reset_s + self.watched_s
         each_s = {
             "latency": plan.latency_repeats * (plan.latency_s + overhead_s),
             "loss": 0.8 * STEPS * (plan.trial_s + overhead_s),
@@ -151,9 +148,21 @@ class Rfc2544Test(InterruptionSettings, BedProcedure):
             if "back-to-back" in tests:
                 found.back_to_back = measure_back_to_back(bench, plan, throughput)
             if "recovery" in tests:
-                found.recovery = measure_recovery(bench, plan, throughput)
+                found.recovery = measure_recovery(bench, plan, throughput, self.window_s)
             if "reset" in tests:
-                found.reset = measure_reset(bench, plan, throughput)
+                found.reset = self._measure_reset(bench, plan, throughput)
         found.conformance = list(conformance(bench, plan, phases, found))
         if self.management_ip:
             found.conformance.append(UNVERIFIED)
+
+    def _measure_reset(self, bench: Bench, plan: Plan, throughput: Throughput) -> Timing:
+        """RFC 6201 updates section 26.6."""
+        bed, command = bench.bed, self.reset_command
+        what, do = self.choose_action(bench, command, bed.duts[0].plan.reset, bed.reset_dut)
+        if what is None:
+            return Timing(reason="nodrop cannot reset this DUT: give --reset-command")
+        if not command and bed.reset_drops_links() and not bed.tester.traits.can_replug:
+            reason = "the tester cannot rejoin a virtual link after a restart: give --reset-command"
+            return Timing(limited_by="tester", reason=reason)
+        action = Action(plan.before_reset_s, do, is_reset=True)
+        return measure_outage(bench, throughput, action, what, plan.reset_repeats, self.watched_s)

@@ -32,12 +32,9 @@ class Plan:
     max_burst_s: float = 2
     bursts_may_grow: bool = True
     overload_s: float = 60  # section 26.5, which leaves the number of repeats open
-    relief_s: float | None = None
     recovery_repeats: int = 3
     before_reset_s: float = 15  # RFC 6201
-    after_reset_s: float = 30
     reset_repeats: int = 3
-    reset_command: str | None = None
 
 
 RFC = Plan()

@@ -14,7 +14,9 @@ OVERLOAD = 1.1
 _LAST_SHARE = 0.9
 
 
-def measure_recovery(bench: Bench, plan: Plan, throughput: Throughput) -> Timing:
+def measure_recovery(
+    bench: Bench, plan: Plan, throughput: Throughput, window_s: float | None
+) -> Timing:
     if not throughput.pps:
         return Timing(reason=NO_THROUGHPUT)
     if throughput.limited_by != "dut":
@@ -22,7 +24,7 @@ def measure_recovery(bench: Bench, plan: Plan, throughput: Throughput) -> Timing
         return Timing(limited_by=throughput.limited_by, reason=reason)
     overload = LoadStep(min(OVERLOAD * throughput.pps, bench.loads.max_pps), plan.overload_s)
     fixed_pps = bench.loads.workload.fixed_pps
-    relief = LoadStep((overload.load_pps + fixed_pps) / 2, plan.relief_s or plan.overload_s / 2)
+    relief = LoadStep((overload.load_pps + fixed_pps) / 2, window_s or plan.overload_s / 2)
     trials = [
         bench.run(TrialPlan((overload, relief), timeline=True), "recovery")
         for _ in range(plan.recovery_repeats)
