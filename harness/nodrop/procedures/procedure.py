@@ -1,12 +1,13 @@
 """A procedure is one kind of test: its flags, a check, an estimate and a run."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
 from nodrop.config.profile import Profile
-from nodrop.config.settings import Settings, flag
+from nodrop.config.settings import Distinct, Settings, flag
 from nodrop.config.topology import Topology
+from nodrop.config.units import names_among
 from nodrop.duts import DutSpec
 from nodrop.procedures.bench import Bench
 from nodrop.procedures.caveats import caveats
@@ -18,6 +19,12 @@ from nodrop.scenario import Scenario, compile_scenario
 
 TRIAL_OVERHEAD_S = 0.15
 """About how much longer than its duration a trial takes."""
+
+
+def some_tests(procedure: str, tests: Sequence[str]) -> tuple[object, ...]:
+    """Makes a field the flag `--tests`, which chooses among the parts of a procedure."""
+    described = flag("NAMES", f"Of {procedure}: {', '.join(tests)}.")
+    return names_among("test", tests), Distinct, described
 
 
 class Procedure(Settings):

@@ -10,12 +10,13 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from nodrop.config.settings import Distinct, flag
-from nodrop.config.units import names_among, parse_count
+from nodrop.config.units import parse_count
 from nodrop.errors import CannotRun, InputError, LabFault
 from nodrop.hosts.base import last_lines
 from nodrop.procedures.hoststack import nginx, quic
 from nodrop.procedures.hoststack.base import SocketTest, count, usually
 from nodrop.procedures.hoststack.limits import Limits
+from nodrop.procedures.procedure import some_tests
 from nodrop.scenario import Scenario
 from nodrop.testbed.sockets import SocketBed
 from nodrop.testbed.sockets.endpoint import Tool
@@ -64,10 +65,7 @@ class Http(SocketTest):
     summary = "requests and connections a second by object size, with nginx and wrk"
     headlines = TESTS
 
-    tests: Annotated[
-        Annotated[list[str], names_among("test", TESTS), Distinct] | None,
-        flag("NAMES", f"Of http: {', '.join(TESTS)}."),
-    ] = None
+    tests: Annotated[list[str] | None, *some_tests("http", TESTS)] = None
     protocol: Annotated[
         Literal["http", "https", "h3"] | None,
         usually("http"),

@@ -9,13 +9,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from nodrop.config.settings import Distinct, flag
-from nodrop.config.units import SpeedBps, names_among
+from nodrop.config.settings import flag
+from nodrop.config.units import SpeedBps
 from nodrop.errors import CannotRun, LabFault
 from nodrop.hosts.base import Completed, last_lines
 from nodrop.procedures.hoststack import iperf
 from nodrop.procedures.hoststack.base import SocketTest, count, usually
 from nodrop.procedures.hoststack.limits import Limits
+from nodrop.procedures.procedure import some_tests
 from nodrop.scenario import Scenario
 from nodrop.testbed.sockets import SocketBed, address_of
 from nodrop.testbed.sockets.endpoint import Tool
@@ -70,10 +71,7 @@ class RequestResponse(SocketTest):
     summary = "round trips a second and their times, idle and loaded, with sockperf"
     headlines = ("round-trips", "p50")
 
-    tests: Annotated[
-        Annotated[list[str], names_among("test", TESTS), Distinct] | None,
-        flag("NAMES", f"Of request-response: {', '.join(TESTS)}."),
-    ] = None
+    tests: Annotated[list[str] | None, *some_tests("request-response", TESTS)] = None
     protocol: Annotated[
         Literal["tcp", "udp"] | None, usually("tcp"), flag("tcp|udp", "Default: tcp.")
     ] = None

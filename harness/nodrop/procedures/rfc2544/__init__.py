@@ -7,14 +7,13 @@ from typing import Annotated
 from pydantic import Field
 
 from nodrop.config.profile import Ip, Profile
-from nodrop.config.settings import Distinct, Duration, TrialSeconds, flag
+from nodrop.config.settings import Duration, TrialSeconds, flag
 from nodrop.config.sizes import frame_sizes
 from nodrop.config.topology import Topology
-from nodrop.config.units import names_among
 from nodrop.duts import DutSpec
 from nodrop.procedures.bench import Bench
 from nodrop.procedures.interruption import InterruptionSettings, measure_outage
-from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, BedProcedure
+from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, BedProcedure, some_tests
 from nodrop.procedures.rfc2544.bursts import measure_back_to_back
 from nodrop.procedures.rfc2544.conformance import conformance
 from nodrop.procedures.rfc2544.latency import measure_latency
@@ -46,10 +45,7 @@ class Rfc2544Test(InterruptionSettings, BedProcedure):
     default_goals = "rfc2544"
     may_give_up = False
 
-    tests: Annotated[
-        Annotated[list[str], names_among("test", TESTS), Distinct] | None,
-        flag("NAMES", f"Of rfc2544: {', '.join(TESTS)}."),
-    ] = None
+    tests: Annotated[list[str] | None, *some_tests("rfc2544", TESTS)] = None
     duration_s: Duration = None
     max_burst_s: Annotated[
         Annotated[TrialSeconds, Field(le=MAX_BURST_S)] | None,

@@ -6,14 +6,14 @@ from typing import Annotated
 from pydantic import Field
 
 from nodrop.config.profile import Profile
-from nodrop.config.settings import Distinct, flag
+from nodrop.config.settings import flag
 from nodrop.config.topology import Topology
-from nodrop.config.units import Count, Pps, Seconds, names_among
+from nodrop.config.units import Count, Pps, Seconds
 from nodrop.duts import DutSpec
 from nodrop.errors import CannotRun
 from nodrop.procedures.caveats import caveats
 from nodrop.procedures.goals import SearchSettings
-from nodrop.procedures.procedure import TRIAL_OVERHEAD_S
+from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, some_tests
 from nodrop.procedures.rfc2544.plan import standard_sizes
 from nodrop.procedures.rfc2889.addresses import AGE_TIME_S, AddressPlan, AddressTests
 from nodrop.procedures.rfc2889.forwarding import measure_congestion, measure_forwarding
@@ -41,10 +41,7 @@ class Rfc2889Test(SearchSettings):
     default_goals = "rfc2544"
     may_give_up = False
 
-    tests: Annotated[
-        Annotated[list[str], names_among("test", TESTS), Distinct] | None,
-        flag("NAMES", f"Of rfc2889: {', '.join(TESTS)}."),
-    ] = None
+    tests: Annotated[list[str] | None, *some_tests("rfc2889", TESTS)] = None
     max_addresses: Annotated[
         Annotated[Count, Field(ge=1, le=_MAX_ADDRESSES)] | None,
         flag("N", "The most MACs that rfc2889 teaches a switch. Default: 65536."),

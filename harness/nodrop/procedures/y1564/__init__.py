@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from nodrop.config.settings import Distinct, TrialSeconds, flag
-from nodrop.config.units import Ratio, names_among
+from nodrop.config.settings import TrialSeconds, flag
+from nodrop.config.units import Ratio
 from nodrop.errors import CannotRun, InputError
 from nodrop.procedures.bench import MAX_DRAIN_S
 from nodrop.procedures.caveats import caveats
 from nodrop.procedures.loads import plan_loads
 from nodrop.procedures.preparation import warm_up
-from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, Procedure
+from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, Procedure, some_tests
 from nodrop.procedures.streams import need_stream_counts
 from nodrop.procedures.task import Task
 from nodrop.procedures.y1564.steps import ServiceStep, configuration_steps, performance_step
@@ -31,10 +31,7 @@ class Y1564Test(Procedure):
     needs_frames = True
     headlines = ("rate",)
 
-    tests: Annotated[
-        Annotated[list[str], names_among("test", TESTS), Distinct] | None,
-        flag("NAMES", f"Of y1564: {', '.join(TESTS)}."),
-    ] = None
+    tests: Annotated[list[str] | None, *some_tests("y1564", TESTS)] = None
     duration_s: Annotated[
         TrialSeconds | None, flag("TIME", "Of the performance test. Default: 15min.", "duration")
     ] = None
