@@ -83,7 +83,9 @@ def _watch_sequence_numbers(bench: Bench, overlay: Overlay) -> None:
         nonlocal sent
         trial = send(plan, purpose, action)
         sent += trial.sent
-        for (node, what), count in read_evidence(bench.bed).items() if sent >= most else ():
+        if sent < most:
+            return trial
+        for (node, what), count in read_evidence(bench.bed).items():
             if what == WRAPPED and count >= most:
                 raise LabFault(
                     f"{node} has used up the {overlay.most_frames:,} sequence numbers of each "

@@ -66,7 +66,7 @@ class Goodput(SocketTest):
         if self.protocol == "udp":
             length = bed.ip_payload_bytes - UDP_HEADER_BYTES
             argv += ["--udp", "--udp-counters-64bit", "--length", str(length)]
-        return argv + ["--reverse"] * (self.direction == "east-west")
+        return [*argv, "--reverse"] if self.direction == "east-west" else argv
 
     def measure(self, bed: SocketBed, limits: Limits) -> Iterator[Measurement | str]:
         iperf.serve(bed)

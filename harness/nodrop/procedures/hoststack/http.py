@@ -162,7 +162,7 @@ class Http(SocketTest):
         argv += ["--threads", str(threads), "--connections", str(connections)]
         argv += ["--duration", str(self.trial_s), "--timeout", str(_TIMEOUT_S)]
         argv += ["--script", client.put("totals.lua", _PRINT_TOTALS)]
-        argv += ["--header", "Connection: close"] * (test == "connections")
+        argv += ["--header", "Connection: close"] if test == "connections" else []
         argv += [f"{scheme}://{nginx.authority(bed.target, nginx.PORTS[scheme])}/{size_bytes}"]
         done, usage = bed.run_client("wrk", argv, self.trial_s, threads)
         if not (totals := re.search(r"^totals (.+)", done.stdout, re.MULTILINE)):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from nodrop.testbed.sockets import SocketBed
 from nodrop.testbed.sockets.endpoint import Endpoint, Tool
 from nodrop.traffic.workload import Address
+from nodrop_results.wording import joined
 
 NGINX, OPENSSL = Tool("nginx", "nginx", "-v"), Tool("openssl", "openssl", "version")
 PORTS = {"http": 80, "https": 443}
@@ -66,13 +67,12 @@ def serve(bed: SocketBed, scheme: str, sizes_bytes: Sequence[int], connections: 
     make_objects(server, sizes_bytes)
     if is_tls:
         make_certificate(server)
-    listen = [authority(server.address, PORTS[scheme])]
-    listen += ["ssl"] * is_tls + ["reuseport"] * (workers > 1)
+    listen = authority(server.address, PORTS[scheme])
     config = _CONFIG.format(
         workers=workers,
         files=max(1024, 2 * connections),
         temporary=" ".join(f"{kind}_temp_path temporary;" for kind in _TEMPORARY),
-        listen=" ".join(listen),
+        listen=joined(" ", listen, "ssl" if is_tls else "", "reuseport" if workers > 1 else ""),
         tls=_TLS if is_tls else "",
     )
     argv = [server.find(NGINX), "-p", server.placement.scratch, "-e", "stderr"]

@@ -26,7 +26,8 @@ _TIMED = 'began=$(date +%s%N); "$@" >&2 || echo "status $?" >&2; echo $(($(date 
 def serve(bed: SocketBed, sizes_bytes: Sequence[int], streams: int) -> None:
     server = bed.server
     argv = [server.find(SERVER), "--quiet", "--htdocs", nginx.make_objects(server, sizes_bytes)]
-    argv += [f"--max-streams-bidi={streams}"] + ["--max-gso-dgrams=1"] * (bed.layout.gso == "off")
+    argv += [f"--max-streams-bidi={streams}"]
+    argv += ["--max-gso-dgrams=1"] if bed.layout.gso == "off" else []
     argv += [str(server.address), str(_PORT), *nginx.make_certificate(server)]
     bed.serve(SERVER.name, argv, _PORT, "document root")
 
@@ -37,13 +38,8 @@ def ask(
     """Gives totals as wrk's. It asks ever more often, until that takes about `duration_s`."""
     url = f"https://{nginx.authority(bed.target, _PORT)}/{size_bytes}"
     argv = ["sh", "-c", _TIMED, "sh", bed.client.find(CLIENT), "--quiet"]
-    argv += [
-        "--exit-on-all-streams-close",
-        f"--timeout={timeout_s:g}s",
-        str(bed.target),
-        str(_PORT),
-        url,
-    ]
+    argv += ["--exit-on-all-streams-close", f"--timeout={timeout_s:g}s"]
+    argv += [str(bed.target), str(_PORT), url]
     requests = max(1, min(_MOST_FIRST_REQUESTS, _FIRST_BYTES // max(1, size_bytes)))
     while True:
         counted = [*argv, f"--nstreams={requests}"]
@@ -55,10 +51,6 @@ def ask(
             )
         elapsed_s = int(done.stdout) / 1e9
         if elapsed_s >= _LONG_ENOUGH * duration_s:
-            totals = {
-                "us": round(elapsed_s * 1e6),
-                "answers": requests,
-                "bytes": requests * size_bytes,
-            }
-            return Counter(totals), usage
+            elapsed_us = round(elapsed_s * 1e6)
+            return Counter(us=elapsed_us, answers=requests, bytes=requests * size_bytes), usage
         requests = round(requests * min(_MOST_GROWTH, duration_s / elapsed_s) + 0.5)

@@ -107,7 +107,7 @@ class RequestResponse(SocketTest):
 
     @property
     def _socket(self) -> list[str]:
-        return ["--port", str(_PORT)] + ["--tcp"] * (self.protocol != "udp")
+        return ["--port", str(_PORT)] + ([] if self.protocol == "udp" else ["--tcp"])
 
     def measure(self, bed: SocketBed, limits: Limits) -> Iterator[Measurement | str]:
         server = [bed.server.find(_SOCKPERF), "server", "--ip", str(bed.server.address)]
