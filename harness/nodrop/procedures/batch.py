@@ -37,7 +37,7 @@ class Batch:
     tests: list[list[Scenario]]
     """Each frame size and number of cores has a list, with a scenario for each DUT."""
     sweep: dict[str, str] = field(default_factory=dict)
-    """These are its values of the swept keys. The settings and the scenarios have them already."""
+    """This point's value for each swept key. The settings and scenarios already reflect them."""
     name_suffix: str = ""
     further: tuple["Batch", ...] = ()
     """The other points of a sweep, which go into the same run."""
@@ -51,7 +51,7 @@ class Batch:
         return [scenario for duts in self.tests for scenario in duts]
 
     def starts(self, repeat: int = 1) -> list[tuple["Batch", Scenario]]:
-        """One round of the whole sweep: each scenario, with the point that it belongs to."""
+        """Lists one round of the whole sweep: each scenario, with the point that it belongs to."""
         tests = ((point, duts) for point in self.points for duts in point.tests)
         return [(point, scenario) for point, duts in tests for scenario in in_turn(duts, repeat)]
 

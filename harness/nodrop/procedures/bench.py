@@ -37,7 +37,7 @@ class Bench:
         self.before_measuring: Callable[[float], None] = lambda _: None
         """Gets the length of each trial of a search or of latency, and may put others before it."""
         self.goal_streams: list[str] = []
-        """A search heeds only the loss of these. Empty: that of all."""
+        """A search heeds only the loss of these streams, or of all if the list is empty."""
         self._part = ""
         self._latest: Trial | None = None
         self.result.line_rate_pps = self.loads.line_rate_pps
@@ -64,10 +64,10 @@ class Bench:
         self.log.keep(trial)
 
     def record_streams(self, at: str, trials: Sequence[Trial], rate: Rate | None = None) -> None:
-        """Each stream's part in the trials behind the figure of that name."""
+        """Records how each stream fared in the trials behind the figure that `at` names."""
         workload = self.loads.workload
         self.result.streams += stream_results(workload, at, trials)
-        # The rate of a search for some streams is the load, and any other is what came through.
+        # A search for some streams gives the load offered. Any other rate is what came through.
         if rate and rate.pps and self.goal_streams and isinstance(rate, Throughput):
             rate.mean_frame_size = workload.mean_size(rate.pps)
         elif rate:
@@ -75,7 +75,7 @@ class Bench:
 
     @property
     def learning_frames(self) -> int:
-        """One of each flow, unless the DUT has been given a route or a session for each."""
+        """A DUT must see a frame of each flow, unless it was given a route or session for each."""
         profile = self.bed.scenario.profile
         if profile.streams:
             # A bridge must see every source MAC. Other flows are sent by the check that follows.
@@ -140,5 +140,5 @@ class Bench:
         return [trial for trial in own if trial.purpose == purpose and not trial.void]
 
     def searched(self) -> list[Trial]:
-        """The trials of the searches, as their goals see them."""
+        """Returns the trials of the searches, with only the streams that their goals count."""
         return [trial.of_streams(self.goal_streams) for trial in self.trials("search")]

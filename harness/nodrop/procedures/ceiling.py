@@ -21,7 +21,7 @@ MIN_SHARE = 0.001
 
 
 def find_ceiling(bench: Bench, load_pps: float) -> Loads:
-    """The bench's loads, with what the tester turns out to do. It starts above `load_pps`."""
+    """Returns the bench's loads, capped at the tester's ceiling. It tries from `load_pps` up."""
     loads = bench.loads
     most_pps = flat_out_pps = 0.0
     while True:

@@ -30,7 +30,7 @@ _UNSTEADY_WIDTHS = 3
 class Speeds:
     slowest_pps: float
     fastest_pps: float
-    """Both are of levels that lasted for two trials."""
+    """A speed counts as the slowest or the fastest only if it lasted for two trials."""
     noise: float
     """The relative deviation of single trials."""
 

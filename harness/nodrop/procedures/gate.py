@@ -40,7 +40,7 @@ class Gate(Comparison):
 
     @property
     def warnings(self) -> list[str]:
-        """Of the last pair. The gate leaves buffered frames out, so they need no warning."""
+        """The last pair's warnings, but none of buffered frames, which the gate does not count."""
         texts = (text for result in self.run.results[-2:] for text in result.warnings)
         return [text for text in dict.fromkeys(texts) if not text.startswith("Buffered ")]
 

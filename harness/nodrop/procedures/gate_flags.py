@@ -82,7 +82,7 @@ _OF_ANY_GATE = ("baseline", "candidate", "tolerance", "time_limit_s", "procedure
 
 
 def gate_test(given: object) -> str | None:
-    """None for the gate's own turns of MRR."""
+    """Returns the test that `--test` names, or None if the gate takes its own turns of MRR."""
     if given is None or (test := name_of_test(given)) == "mrr":
         return None
     if PROCEDURES[test].figures:
@@ -92,14 +92,14 @@ def gate_test(given: object) -> str | None:
 
 
 def gate_fields(test: str | None) -> tuple[dict[str, FieldInfo], dict[str, FieldInfo]]:
-    """Those of the gate itself, and those of each start."""
+    """Returns the fields of the gate itself, and then those of each start."""
     own = {k: f for k, f in GateSettings.model_fields.items() if not test or k in _OF_ANY_GATE}
     fields = (PROCEDURES[test] if test else _Turns).model_fields
     return own, {key: field for key, field in fields.items() if key not in _CHOSEN_BY_THE_GATE}
 
 
 def parse_gate(given: Mapping[str, object]) -> tuple[GateSettings, dict[str, object]]:
-    """The gate's own settings, and the flags of each start."""
+    """Returns the gate's own settings, and the flags of each start."""
     test = gate_test(given.get("test"))
     own, others = ([f.alias or key for key, f in fields.items()] for fields in gate_fields(test))
     for name in given:

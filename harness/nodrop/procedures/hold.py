@@ -28,7 +28,7 @@ from nodrop_results.run import HostFacts
 from nodrop_results.wording import format_pps
 
 BED_FLAGS = ("topology", "dut", "profile", "frame_size", "cores", "share_cores", "speed", "wait")
-"""They are given when the test bed starts, and hold for all that is measured on it."""
+"""These flags are given when the test bed starts, and hold for all that is measured on it."""
 _DRAIN_S = 0.2
 # A router asks for a neighbour about once a second.
 _CAPTURE_S = 1.1
@@ -58,14 +58,14 @@ class HeldBed:
         return None
 
     def to_pps(self, load: str | float) -> float:
-        """A load such as 2Mpps, 10Gbps or 50%."""
+        """Converts a load such as 2Mpps, 10Gbps or 50%."""
         loads = self._bench.loads
         if (load_pps := loads.to_pps(str(load))) > loads.max_pps:
             raise InputError(f"{load} is above the highest load, {format_pps(loads.max_pps)}")
         return load_pps
 
     def trial(self, load: str | float, duration: str | float = 1) -> Trial:
-        """One trial, which is not stored. It may lose every frame, or be void."""
+        """Runs one trial, which is not stored. It may lose every frame, or be void."""
         step = LoadStep(self.to_pps(load), parse_time_s(duration))
         plan = TrialPlan((step,), latency=self._bench.can_time, drain_s=_DRAIN_S)
         return self._bench.send(plan, "trial", None)
@@ -130,7 +130,7 @@ class _HeldLab(Lab):
 
     bed: TestBed
     facts: dict[str, HostFacts]
-    """They date from before the start, since jitter cannot be measured while a DUT polls."""
+    """These were gathered before the start, since jitter cannot be measured while a DUT polls."""
 
     def host_facts(self, grants: dict[str, Grant], quick: bool) -> dict[str, HostFacts]:
         return self.facts

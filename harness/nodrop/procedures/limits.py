@@ -34,7 +34,7 @@ def missed(trial: Trial) -> int:
 
 
 def lost_by_dut(trial: Trial) -> int:
-    """The loss without the tester's part, where that may be most of it."""
+    """Returns the loss, less the tester's own part if that may be half of it or more."""
     own = min(trial.lost, missed(trial) + trial.lost_in_catch_up)
     return trial.lost - own if 2 * own >= trial.lost else trial.lost
 
@@ -85,7 +85,7 @@ def blame_testers_loss(loads: Loads, trials: list[Trial]) -> Blame:
 
 
 def blame_most(loads: Loads, lossy: list[Trial], allowed_ratio: float) -> Blame:
-    """The DUT, if most of these trials would have lost too much without the tester's part."""
+    """Blames the DUT if most of these trials would have lost too much without the tester's part."""
     theirs = [trial for trial in lossy if lost_by_dut(trial) > allowed_ratio * trial.judged]
     if 2 * len(theirs) > len(lossy):
         return blame_dut(loads, theirs)

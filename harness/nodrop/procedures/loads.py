@@ -34,7 +34,7 @@ class Loads:
     given_pps: dict[str, float] = field(default_factory=dict)
     """The loads that flags gave, by field."""
     flat_out_pps: float | None = None
-    """Where the tester is the limit: a load so high that it sends all that it can."""
+    """If the tester is the limit, asking for this load makes it send all that it can."""
     offered_share: float = 1.0
     """How much of a load the tester offers, well below its ceiling."""
 

@@ -52,7 +52,7 @@ def _look(marks: list[Mark], passages: Iterator[tuple[Datagram, Datagram]]) -> s
 
 
 def _passages(bench: Bench, returns: Returns, count: int) -> Iterator[tuple[Datagram, Datagram]]:
-    """Each frame as it left and as it came back. A trace keeps only one sample for each MAC."""
+    """Yields frames as sent and as returned. They go singly, as a trace keeps one for each MAC."""
     lost = 0
     for position in range(count):
         traced = returns.trace(np.array([position]), _PACE_PPS, bench.drain_s)

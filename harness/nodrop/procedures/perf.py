@@ -59,7 +59,7 @@ def record_functions(bench: Bench) -> None:
     figure = partial(Measurement, name="CPU time", unit="ratio", detail=True)
     for name, share in top_functions(report.stdout):
         bench.result.measurements.append(figure(subject=name, value=share, evidence=evidence))
-        evidence = ""  # The first one says it for all.
+        evidence = ""  # Only the first measurement carries it, since it is the same for all.
 
 
 def top_functions(report: str) -> list[tuple[str, float]]:

@@ -32,7 +32,7 @@ def prepare(bench: Bench) -> None:
 
 
 def warm_up(bench: Bench, top_pps: float) -> float:
-    """Probes the links first. Returns the load that it used, which is at most `top_pps`."""
+    """Probes the links, and warms the DUT up. Returns the load, which is at most `top_pps`."""
     with proving(bench):
         probe = probe_links(bench)
         if bench.settings.drain_s is None:

@@ -33,13 +33,13 @@ class Procedure(Settings):
     summary: ClassVar[str]
     """This is its line in the command's help."""
     needs_frames: ClassVar[bool] = False
-    """It refuses a profile of transactions, and one of which nothing returns."""
+    """If set, a profile is refused if it has transactions or if all its streams are dropped."""
     headlines: ClassVar[tuple[str, ...]] = ("",)
-    """How the names of the figures begin that --precision waits for. By default, all do."""
+    """--precision waits for the figures whose names begin with these. By default that is all."""
     figures: ClassVar[tuple[str, ...]] = ()
-    """What --require may name, with "latency" for all of its figures. Empty: any measurement."""
+    """--require may name these, or any measurement if none. "latency" covers p99 and the like."""
     gate_flags: ClassVar[Mapping[str, str]] = {}
-    """Its defaults in a gate, where many short starts tell more than a few long ones."""
+    """These are its defaults in a gate, where many short starts tell more than a few long ones."""
     long_s: ClassVar[float] = 120
     """The user is told the estimate of a run that takes longer than this."""
 

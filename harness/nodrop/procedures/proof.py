@@ -19,12 +19,12 @@ from nodrop_results.collect import gather
 
 _SAMPLE_FRAMES = 64
 _Evidence = dict[tuple[str, str], int]
-"""By node, and by what is counted."""
+"""The DUTs' counts, keyed by the node and by what is counted."""
 
 
 @contextmanager
 def proving(bench: Bench) -> Iterator[None]:
-    """Around the first traffic, which must raise every count that the DUTs give as evidence."""
+    """Encloses the first traffic, which must raise every count that the DUTs give as evidence."""
     before = read_evidence(bench.bed)
     yield
     for (node, what), count in risen_evidence(bench.bed, before).items():
@@ -104,7 +104,7 @@ def _watch(dut: DutDriver[Any], port: int) -> AbstractContextManager[list[bytes]
 
 
 def _arrived(bed: TestBed, trial: Trial) -> dict[int, int]:
-    """The frames that came through, by each side that sends."""
+    """Counts the frames that came through, for each side that sends."""
     workload = bed.traffic.workload
     sides = {s.direction: workload.site(s.source).port for s in workload.streams if not s.dropped}
     return {sides[d.direction]: d.received for d in trial.directions if d.direction in sides}

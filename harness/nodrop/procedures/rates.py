@@ -50,7 +50,7 @@ class OneTrial(BedProcedure):
     duration_s: Duration = None
 
     def check(self, scenario: Scenario) -> None:
-        """Fixed rates alone are a load."""
+        """A profile whose streams all have fixed rates needs no --load."""
         if not self.load and any(stream.weight for stream in scenario.workload.streams):
             raise InputError("--load: a trial needs a load, such as 1Mpps")
 

@@ -24,7 +24,7 @@ _TRUSTED_SHARE = 0.8
 
 
 def plan_sessions(settings: Settings, scenario: Scenario) -> HeldSessions | None:
-    """None for a DUT that keeps none."""
+    """Returns None for a DUT that keeps no sessions."""
     profile = scenario.profile
     if not (state := scenario.plan.session_table):
         return None
@@ -107,7 +107,7 @@ class SessionKeeper:
             raise LabFault(f"the DUT still held {left:,} sessions after they were cleared")
 
     def _ramp_up(self) -> None:
-        """One frame of each flow. Unless the load was given, a failure halves it."""
+        """Sends one frame of each flow. Unless the load was given, a failure halves it."""
         for attempt in range(self._attempts):
             if attempt > 0:
                 self._load_pps /= 2

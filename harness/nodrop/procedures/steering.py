@@ -18,7 +18,7 @@ _MOST_READ, _MOST_PARSED = 500, 30
 
 
 def find_hint(settings: Procedure, run: Run, index: int, folder: Path) -> Hint | None:
-    """For the result at `index`, of the run that is kept in `folder`.
+    """Finds a hint for the result at `index` of the run, which is kept in `folder`.
 
     The newest result of the same test is best. Failing that, another frame size will do.
     """
@@ -38,7 +38,7 @@ def _traffic(result: Result) -> tuple[object, ...]:
 
 
 def _earlier_results(run: Run, index: int, folder: Path) -> Iterator[tuple[str | None, Result]]:
-    """The newest first, each with the id of its run if that is another."""
+    """Yields the newest first, each with the id of its run unless that is the present one."""
     yield from ((None, result) for result in reversed(run.results[:index]))
     for document in islice(_documents_beside(folder, run.results[index]), _MOST_PARSED):
         with suppress(RunError):

@@ -39,7 +39,7 @@ PROCEDURES = PluginTable("nodrop.procedures", Procedure, BUNDLED)
 
 
 def fields_of(kinds: Iterable[type[Procedure]]) -> dict[str, FieldInfo]:
-    """Where several have a field, the first one's stands for all."""
+    """Collects their fields. Where several procedures have a field, the first one's is taken."""
     fields: dict[str, FieldInfo] = {}
     for kind in kinds:
         fields |= {name: field for name, field in kind.model_fields.items() if name not in fields}

@@ -17,7 +17,7 @@ from nodrop_results.store import RunWriter
 
 
 class Task:
-    """It puts an empty result into the run at `index`, with the trials of any that is there."""
+    """Puts an empty result into the run at `index`. On a resume it keeps the old one's trials."""
 
     def __init__(
         self,

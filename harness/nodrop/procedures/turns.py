@@ -52,7 +52,7 @@ class Pairs:
         self.together = not self.gate.alternate
         self.first_start_s = 0.0
         self.loads: dict[tuple[int | str, int], Loads] = {}
-        """By frame size and cores. Finding the tester's ceiling anew takes longer than a pair."""
+        """These are kept for each frame size and cores, since finding a ceiling is slow."""
         if plan.why_apart:
             self._give_up_turns(plan.why_apart)
 
@@ -108,7 +108,7 @@ class Pairs:
 
 
 class WholePairs(Pairs):
-    """Of a test that gives measurements. It cannot take turns, so whole starts alternate."""
+    """A test that gives measurements cannot take turns, so its whole starts alternate."""
 
     def compare(self) -> Comparison:
         headlines = self.plan.batch.settings.headlines

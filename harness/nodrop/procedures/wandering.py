@@ -49,7 +49,7 @@ class EarlyStop:
         return self.has_ended
 
     def seen(self, goal: Goal) -> Throughput | None:
-        """The load that best parts the good trials from the bad, and how far they overlap."""
+        """Finds the load that best parts the good trials from the bad. The bounds span both."""
         good, bad = _sort(goal, self._trials)
         if not (good and bad):
             return None
@@ -75,7 +75,7 @@ class EarlyStop:
 
 
 def _sort(goal: Goal, trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
-    """The good and the bad, from the lowest load up. A short trial can only fail."""
+    """Returns the good trials and the bad, by rising load. A short trial is never a good one."""
     ranked = sorted(trials, key=lambda trial: trial.sent_pps)
     passed = [trial for trial in ranked if trial.loss_ratio <= goal.loss_ratio]
     return (

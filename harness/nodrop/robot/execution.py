@@ -153,7 +153,7 @@ def _relay(pabot: "subprocess.Popen[bytes]") -> None:
 
 
 def _faults_after(suite: TestSuite) -> list[Outcome]:
-    """One for each suite that could not restore the test bed that its set-up had reserved."""
+    """Gives a lab fault for each suite that could not restore the test bed of its set-up."""
     own = [Outcome.LAB_FAULT] if Outcome.LAB_FAULT.value in suite.metadata else []
     return own + [fault for child in suite.suites for fault in _faults_after(child)]
 

@@ -36,14 +36,14 @@ class Scope:
 
     chosen: dict[str, object] = field(default_factory=dict)
     asked_for: list[str] | None = None
-    """Where the suite has reserved a test bed itself, the topologies that it would accept."""
+    """If the suite has reserved a test bed itself, these are the topologies that it accepts."""
     bed: api.Reservation | None = None
     runs: list[Run] = field(default_factory=list)
     """The runs that were measured with the DUT and the traffic that are chosen now."""
     summaries: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    """These are the limits of its own that a test missed. They fail the case at its end."""
+    """A test such as y1564 has limits of its own. Those that it missed fail the case at its end."""
     held: ExitStack = field(default_factory=ExitStack)
 
     def inner(self) -> "Scope":

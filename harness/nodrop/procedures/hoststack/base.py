@@ -74,7 +74,7 @@ class SocketTest(Procedure):
 
     @abstractmethod
     def measure(self, bed: SocketBed, limits: Limits) -> Iterator[Measurement | str]:
-        """Its figures, and any warnings."""
+        """Yields its figures, and any warnings as text."""
 
     @property
     def trial_s(self) -> int:
@@ -137,7 +137,7 @@ class SocketTest(Procedure):
         return bool(self.speed_bps) or any(port.virtual and port.speed_bps for port in ports)
 
     def _line_rate_pps(self, task: Task) -> float | None:
-        """Each way. A veth claims a speed that it does not have, so only a NIC's counts."""
+        """This is for one direction. A veth claims a speed that it lacks, so only NICs count."""
         ports, workload = task.lab.ports, task.scenario.workload
         wire_bps = min((p.speed_bps for p in ports if p.nic.device and p.speed_bps), default=None)
         found = task.scenario.line_rate(workload, wire_bps, self.speed_bps)
@@ -170,7 +170,7 @@ class SocketTest(Procedure):
             result.warnings += dict.fromkeys((*warnings, *bed.warnings))
 
     def _find_programs(self, task: Task) -> Program:
-        """Before anything starts. Together they stand for the tester."""
+        """Finds the clients and servers before anything starts. The run calls them its tester."""
         path, versions = task.scenario.topology.path(), dict[str, str]()
         nodes = (path[0], path[-1 if self.server == "dut" else 0])
         for hop, tools in zip(nodes, self.tools(), strict=True):
@@ -192,7 +192,7 @@ def _version(machine: Machine, tool: Tool) -> str:
 
 
 def count(name: str, value: float, unit: str, subject: str = "", evidence: str = "") -> Measurement:
-    """Of something that goes wrong. It is often 0, so it is shown but not compared."""
+    """Makes a count of things that go wrong. It is often 0, so it is shown but not compared."""
     return Measurement(
         name=name,
         value=value,

@@ -127,7 +127,7 @@ class _Losses(NamedTuple):
     by_gaps: float = 0
     """What iperf3 calls lost."""
     at_the_end: float = 0
-    """After the last one to arrive, so that they left no gap. They may have been on their way."""
+    """These were sent after the last to arrive, so they left no gap. They may be only late."""
     at_the_receiver: float = 0
 
     @property

@@ -24,7 +24,7 @@ def client(bed: SocketBed, duration_s: int) -> list[str]:
 
 
 def read_totals(done: Completed) -> dict[str, Any]:
-    """Of a client with --json. It may fail and still exit with 0."""
+    """Reads what a client printed with --json. It may fail and still exit with 0."""
     try:
         document = json.loads(done.stdout)
     except ValueError:

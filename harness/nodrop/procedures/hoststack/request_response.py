@@ -46,7 +46,7 @@ class RoundTrips:
     longest_us: float
     errors: int
     silence_s: float
-    """At the end of the test, if a message was never answered. Otherwise it is 0."""
+    """How long sockperf waited at the end for a message that was never answered, or else 0."""
 
 
 def read_round_trips(done: Completed, duration_s: float) -> RoundTrips:

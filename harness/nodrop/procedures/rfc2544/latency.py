@@ -33,7 +33,7 @@ def measure_latency(bench: Bench, plan: Plan, throughput: Throughput) -> Timing:
 
 
 def _mean_s(trial: Trial) -> float | None:
-    """None unless every direction has data: one alone would pass for both."""
+    """Returns None unless every direction has data, since one alone would pass for both."""
     means_us = [latency.mean_us for latency in trial.latency if latency.mean_us is not None]
     if not means_us or len(means_us) < len(trial.latency):
         return None

@@ -27,7 +27,7 @@ UNVERIFIED = Conformance(
 
 
 def broadcasts(scenario: Scenario) -> list[Stream]:
-    """One frame in a hundred from each port. A bridge floods them, and a router keeps them."""
+    """One in a hundred of each port's frames is one. A bridge floods them; a router does not."""
     weighted = (stream for stream in scenario.workload.streams if stream.weight)
     streams = []
     for source, own in gather(weighted, lambda stream: stream.source).items():
@@ -47,7 +47,7 @@ def broadcasts(scenario: Scenario) -> list[Stream]:
 
 
 def management_query(scenario: Scenario, address: IPv4Address | IPv6Address) -> Stream:
-    """One a second, to the DUT's own address (section 11.2). Its answers count as strays."""
+    """A query goes to the DUT's address every second (section 11.2). Answers count as strays."""
     if not routes(scenario):
         raise CannotRun(
             f"--management-ip: {scenario.dut.label} does not route, so it has no MAC to query"

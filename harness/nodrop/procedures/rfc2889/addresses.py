@@ -100,7 +100,7 @@ class AddressTests:
         return figure(value=learnt_pps, **vars(blame))
 
     def _attempt(self, count: int, learning_pps: float) -> _Attempt:
-        """It is repeated where frames were lost but none was flooded, as a stall may cause."""
+        """Tries again if frames were lost but none was flooded, since a stall may cause that."""
         bench = self._bench
         for _ in range(MAX_ATTEMPTS):
             # The teaching is part of the sending, so that a resumed run never looks up MACs that
@@ -139,7 +139,7 @@ class AddressTests:
         return lookup
 
     def _flush(self) -> bool:
-        """False where the switch must be left to forget by itself."""
+        """Makes the switch forget its MACs. Returns False if it must be left to do so by itself."""
         [dut] = self._bench.bed.duts
         if self._plan.age_time_s or not (dut.plan.learns and isinstance(dut, Learns)):
             return False

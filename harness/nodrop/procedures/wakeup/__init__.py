@@ -116,7 +116,7 @@ class Wakeup(Procedure):
             keep_logs(task.logs, {task.scenario.topology.path()[1].name: host})
 
     def _place(self, task: Task) -> Placement:
-        """On the cores that a DUT would get, with no ports."""
+        """Takes the cores that a DUT would get, and no ports."""
         sut = task.scenario.topology.path()[1]
         grant = task.lab.plan_cores(task.scenario, self.share_cores)[sut.name]
         if len(set(grant.cpus)) < len(grant.cpus):

@@ -25,10 +25,10 @@ _USER, _IDLE, _IOWAIT, _STEAL = 0, 3, 4, 7
 
 @dataclass(frozen=True)
 class Wakeups:
-    """Those of all the measured CPUs together. cyclictest cuts each to whole microseconds."""
+    """The wake-ups of all the measured CPUs. cyclictest cuts each to whole microseconds."""
 
     counts: Counter[int]
-    """By latency. Those beyond the histogram are entered at their CPU's maximum."""
+    """How often each latency occurred. One beyond the histogram counts as its CPU's maximum."""
     mean_us: float
     worst_cpu: int
     busy_share: float
@@ -100,7 +100,7 @@ def read_output(text: str, cpus: tuple[int, ...]) -> Wakeups:
 
 
 def _ticks_between(text: str, cpus: tuple[int, ...]) -> list[int]:
-    """By the columns of /proc/stat. Those after the stolen time repeat earlier ones."""
+    """Sums each column of /proc/stat. The columns after the stolen time repeat earlier ones."""
     ticks = [0] * (_STEAL + 1)
     for cpu in cpus:
         before, after = (row.split() for row in re.findall(rf"^cpu{cpu} (.*)", text, re.MULTILINE))

@@ -32,7 +32,7 @@ def measurements(
                 resolution=1 / max(value_us, 1 / _COARSEST_RESOLUTION) if name != "mean" else 0,
             )
         )
-    # The first one says it for all.
+    # The evidence is the same for all the figures, so only the first carries it.
     found[0].evidence = joined(" ", found[0].evidence, _evidence(wakeups, interval_us, emulated))
     return found
 
