@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nodrop.errors import LabFault
 from nodrop.procedures.bench import Bench
 from nodrop.procedures.probe import PROBE_PPS
+from nodrop.procedures.state import session_table
 from nodrop.testbed.bed import TestBed
 from nodrop.testbed.returns import Returns
 from nodrop.testers.trial import Positions
@@ -68,7 +69,7 @@ def check_flows(bench: Bench, max_pps: float) -> None:
 def _must_return(bed: TestBed) -> dict[int, Stream]:
     """Returns streams by index. The ramp-up counts the answers through a stateful DUT instead."""
     workload = bed.traffic.workload
-    keeps_sessions = bed.duts[0].plan.session_table
+    keeps_sessions = session_table(bed.scenario)
     return {
         index: stream
         for index, stream in enumerate(workload.streams)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from nodrop.config.settings import Settings
 from nodrop.duts.abilities import KeepsSessions
+from nodrop.duts.plan import SessionTable
 from nodrop.errors import CannotRun, InputError, LabFault
 from nodrop.procedures.loads import Loads
 from nodrop.scenario import Scenario
@@ -23,10 +24,16 @@ _DRAIN_S = 0.1
 _TRUSTED_SHARE = 0.8
 
 
+def session_table(scenario: Scenario) -> SessionTable | None:
+    """Either SUT may keep sessions. If both do, the one that forgets them sooner counts."""
+    tables = (plan.session_table for plan in scenario.plans.values() if plan.session_table)
+    return min(tables, key=lambda table: table.timeout_s or math.inf, default=None)
+
+
 def plan_sessions(settings: Settings, scenario: Scenario) -> HeldSessions | None:
     """Returns None for a DUT that keeps no sessions."""
     profile = scenario.profile
-    if not (state := scenario.plan.session_table):
+    if not (state := session_table(scenario)):
         return None
     if profile.streams:
         raise CannotRun(
@@ -65,7 +72,9 @@ class SessionKeeper:
     ) -> None:
         given_pps, max_pps = loads.given_pps.get("ramp_up_load"), loads.max_pps
         self._bed = bed
-        self._duts = [dut for dut in bed.duts if isinstance(dut, KeepsSessions)]
+        self._duts = [
+            dut for dut in bed.duts if dut.plan.session_table and isinstance(dut, KeepsSessions)
+        ]
         self._sessions = sessions
         self._record = record
         self._flows = bed.scenario.profile.sessions

@@ -24,6 +24,15 @@ def test_a_ramp_up_is_verified_and_then_both_directions_pass(forwards):
     assert (result.sessions.count, result.sessions.ramp_ups) == (258_048, 1)
 
 
+@pytest.mark.parametrize(
+    "dut", ["linux:nat=yes,east=linux,east.mode=ip4", "linux:mode=ip4,east=linux,east.nat=yes"]
+)
+def test_either_of_two_suts_may_keep_the_sessions(measure, profile, dut):
+    result, _ = measure(dut, "local-3-node", profile=profile(), share_cores=True)
+    assert result.fault is None
+    assert (result.trials[0].purpose, result.trials[0].sessions) == ("ramp-up", 448)
+
+
 def test_a_table_that_stays_short_is_a_fault(measure, profile):
     dut = "chain:functions=2,function1=reference,function1.mode=l2xc,function1.loss=10%"
     result, _ = measure(dut, profile=profile(), ramp_up_load="5kpps", share_cores=True)

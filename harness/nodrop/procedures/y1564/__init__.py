@@ -11,6 +11,7 @@ from nodrop.procedures.caveats import caveats
 from nodrop.procedures.loads import plan_loads
 from nodrop.procedures.preparation import warm_up
 from nodrop.procedures.procedure import TRIAL_OVERHEAD_S, Procedure, some_tests
+from nodrop.procedures.state import session_table
 from nodrop.procedures.streams import need_stream_counts
 from nodrop.procedures.task import Task
 from nodrop.procedures.y1564.steps import ServiceStep, configuration_steps, performance_step
@@ -72,7 +73,7 @@ class Y1564Test(Procedure):
                     f"y1564 tests services, and stream {stream.name!r} of profile "
                     f"{scenario.profile.name!r} has no `service`, such as {{cir: 10Mbps}}"
                 )
-        if scenario.plan.session_table:
+        if session_table(scenario):
             raise CannotRun("y1564 sends one service at a time, so it cannot keep a DUT's sessions")
         if not any(self._steps(scenario)):
             raise InputError("--tests: no service has a CIR, so there is no performance test")
