@@ -63,12 +63,12 @@ class Forwarder(RestartingDriver[F]):
 
     def settings(self) -> Message:
         """What nodrop-fwd's "configure" takes, beside the ports."""
+        settings: Message = {"burn_cycles": 0 if self.placement.patches else self.options.burn or 0}
         if patches := self.placement.patches or self.plan.mode.patches:
             rules = [vars(p) | {"dst_mac": p.dst_mac and mac_hex(p.dst_mac)} for p in patches]
-            burn_cycles = 0 if self.placement.patches else self.options.burn or 0
-            return {"mode": "steer", "patches": rules, "burn_cycles": burn_cycles}
+            return settings | {"mode": "steer", "patches": rules}
         next_hops = list(map(mac_hex, self.next_hop_macs))
-        settings = {"mode": self.plan.mode.name, "next_hops": next_hops, **self.plan.mode.settings}
+        settings |= {"mode": self.plan.mode.name, "next_hops": next_hops, **self.plan.mode.settings}
         return settings | (esp_settings(self.plan.job.end) if self.plan.job.end else {})
 
     def launch(self) -> Program:

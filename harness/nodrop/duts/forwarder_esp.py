@@ -31,8 +31,7 @@ def plan_esp(job: Job[Any], end: End) -> ForwarderMode:
     libraries = {"IPsec": "ipsec", "IPsec routing": "fib"}
     libraries |= {"IPsec policy": "acl"} if end.overlay.options.policy else {}
     table_mb = _FIB_MB + (end.overlay.tunnels * _TUNNEL_BYTES >> 20)
-    settings = {"burn_cycles": options.burn or 0}
-    return ForwarderMode("esp", [], "ip4base", settings, table_mb, libraries=libraries)
+    return ForwarderMode("esp", [], "ip4base", table_mb=table_mb, libraries=libraries)
 
 
 def crypto_name(options: ForwarderOptions, end: End) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Annotated, Literal
 
@@ -110,8 +110,7 @@ def plan_mode(options: ForwarderOptions, workload: Workload) -> ForwarderMode:
             raise InputError(f"the forwarder's mode {name} has no {key}")
     if (needed := _end_of(profile)) and name != needed and name not in ("l2xc", "l2bd"):
         raise InputError(f"profile {profile.name!r} is for the mode {needed}, not {name}")
-    plan = _PLANS[name](name, options, workload)
-    return replace(plan, settings=plan.settings | {"burn_cycles": options.burn or 0})
+    return _PLANS[name](name, options, workload)
 
 
 def _end_of(profile: Profile) -> str | None:
