@@ -18,6 +18,7 @@ from nodrop.errors import LabFault
 
 if TYPE_CHECKING:
     from nodrop_results import Run
+    from nodrop_results.run import Fault
 
 commands = typer.Typer()
 
@@ -93,19 +94,27 @@ def _show(work: Callable[..., "Run"], require: Texts, as_json: bool) -> Status:
     else:
         print_run(run)
     faults = [result.fault for result in run.results if result.fault]
-    refusals = [fault.message for fault in faults if fault.refused]
-    of_lab = [fault.message for fault in faults if not fault.refused] + afterwards
-    for message in dict.fromkeys([*refusals, *(f"lab fault: {text}" for text in of_lab)]):
+    messages = [*map(_blame, faults), *(f"lab fault: {text}" for text in afterwards)]
+    for message in dict.fromkeys(messages):
         typer.echo(f"nodrop: {message}", err=True)
     if progress.folder:
         typer.echo(f"Kept in {progress.folder}", err=True)
-        if not run.ended or any(result.resumable for result in run.results):
+        is_unfinished = not run.ended or any(result.resumable for result in run.results)
+        if is_unfinished and any(result.trials or not result.fault for result in run.results):
             typer.echo(_how_to_resume(progress.folder, require), err=True)
-    if of_lab or refusals:
-        status = Status.LAB_FAULT if of_lab else Status.BAD_INPUT
+    if afterwards or any(not fault.refused for fault in faults):
+        status = Status.LAB_FAULT
+    elif faults:
+        status = Status.BAD_INPUT
     else:
         status = Status.CHECK_FAILED if any(r.failed_checks for r in run.results) else Status.DONE
     return judge_requirements(require, run, status)
+
+
+def _blame(fault: "Fault") -> str:
+    if fault.refused:
+        return fault.message
+    return f"{'the DUT failed' if fault.dut_crashed else 'lab fault'}: {fault.message}"
 
 
 def _how_to_resume(folder: Path, require: Texts) -> str:
