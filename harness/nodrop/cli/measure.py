@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_NEXT = """\
+For a report with charts, or to print this again:
+  nodrop report {run} -o report.html
+  nodrop show {run}"""
+
 
 class _Measure(ModelCommand):
     def fields(self, args: list[str]) -> Fields:
@@ -102,6 +107,8 @@ def _show(work: Callable[..., "Run"], require: Texts, as_json: bool) -> Status:
         is_unfinished = not run.ended or any(result.resumable for result in run.results)
         if is_unfinished and any(result.trials or not result.fault for result in run.results):
             typer.echo(_how_to_resume(progress.folder, require), err=True)
+        elif not (messages or as_json):
+            typer.echo(_NEXT.format(run=shlex.quote(str(progress.folder))), err=True)
     if afterwards or any(not fault.refused for fault in faults):
         status = Status.LAB_FAULT
     elif faults:

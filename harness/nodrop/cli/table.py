@@ -1,5 +1,7 @@
 """A run as a person reads it, in 80 columns."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -23,6 +25,7 @@ from nodrop_results.wording import (
     MOST_SIZES,
     UNSTEADY,
     bound_prefix,
+    counted,
     describe_chains,
     describe_figure,
     describe_leaving,
@@ -44,10 +47,12 @@ from nodrop_results.wording import (
 
 def print_run(run: Run) -> None:
     # --precision may take dozens of starts. Only the first is shown in full.
+    warned: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for result in run.results:
         if not run.precision or result.repeat == 1 or result.fault:
             print()
-            _print_result(run, result)
+            _print_result(run, result, warned[result.name, result.dut])
+            warned[result.name, result.dut].update(result.warnings)
     if len(run.results) > 1:
         _print_every_start(run)
     rows = [row for each in run.results for row in (each.rfc2544 or each).conformance]
@@ -58,7 +63,8 @@ def print_run(run: Run) -> None:
     print_summaries(run)
 
 
-def _print_result(run: Run, result: Result) -> None:
+def _print_result(run: Run, result: Result, warned: set[str]) -> None:
+    """`warned` has the warnings that were printed for earlier starts of the same test."""
     unit = rate_unit(result)
     print_heading(result.name)
     unsteady = [warning for warning in result.warnings if warning.startswith(UNSTEADY)]
@@ -105,8 +111,12 @@ def _print_result(run: Run, result: Result) -> None:
         print_wrapped(f"Drift of the DUT's speed: {moved}.")
     if result.proofs:
         print_wrapped(f"Proof: {' '.join(result.proofs)}")
-    for warning in result.warnings[len(unsteady) :]:
-        print_wrapped(f"Warning: {warning}")
+    warnings = result.warnings[len(unsteady) :]
+    for warning in warnings:
+        if warning not in warned:
+            print_wrapped(f"Warning: {warning}")
+    if repeated := warned.intersection(warnings):
+        print(f"Also {counted(len(repeated), 'warning')} of an earlier start.")
     if result.fault:
         kind = "The DUT failed" if result.fault.dut_crashed else result.fault.other_kind
         print_wrapped(f"{kind}: {result.fault.message.splitlines()[0]}")
@@ -214,22 +224,42 @@ def describe_ledger(trial: Trial) -> str:
 
 
 def _print_every_start(run: Run) -> None:
-    results = [result for starts in starts_of(run).values() for result in starts]
-    names = {name: rate_name(result, name) for result in results for name in result.rates}
-    keys = sweep_keys(results)
+    names = {name: rate_name(result, name) for result in run.results for name in result.rates}
+    if not names:
+        return
+    keys, is_repeated = sweep_keys(run.results), any(result.repeat > 1 for result in run.results)
 
     def describe(result: Result) -> list[str]:
+        start = [str(result.repeat)] if is_repeated else []
         if keys:  # the name and the DUT would repeat the keys' values, and leave no room for them
-            return [line_title(result, *keys), *(result.sweep[key] for key in keys)]
-        return [result.name.removesuffix(f"-{result.test}"), result.dut]
+            return [line_title(result, *keys), *(result.sweep[key] for key in keys), *start]
+        return [result.name.removesuffix(f"-{result.test}"), result.dut, *start]
 
-    def rates(result: Result) -> Iterator[str]:
-        for rate in map(result.rates.get, names):
-            text = format_rate(rate, rate_unit(result)) if rate else "fault"
-            yield text.replace("at least ", ">=")
+    rows = []
+    for starts in starts_of(run).values():
+        columns = [_alike([r.rates.get(name) for r in starts], starts[0]) for name in names]
+        rows += [[*describe(each), *rates] for each, *rates in zip(starts, *columns, strict=True)]
+    headings = ["", *(f">{key}" for key in keys)] if keys else ["", "DUT"]
+    headings += [">start"] if is_repeated else []
+    print()
+    print_table([*headings, *(f">{title}" for title in names.values())], rows)
 
-    if names:
-        headings = ["", *(f">{key}" for key in keys)] if keys else ["", "DUT"]
-        headings += [f">{title}" for title in names.values()]
-        print()
-        print_table(headings, ([*describe(result), *rates(result)] for result in results))
+
+def _alike(rates: list[Rate | None], result: Result) -> list[str]:
+    """Gives the starts of one test the same unit and decimals: those of the least certain start."""
+    known = [(rate.pps, rate.uncertainty) for rate in rates if rate and rate.pps]
+    divisor, prefix = scale_for(pps for pps, _ in known)
+    own = (_in_scale(pps, divisor, uncertainty) for pps, uncertainty in known)
+    decimals = min((len(text.partition(".")[2]) for text in own), default=0)
+    # The lowest rate still keeps two digits.
+    decimals = max([decimals, *(1 - math.floor(math.log10(pps / divisor)) for pps, _ in known)])
+
+    def text(rate: Rate | None) -> str:
+        if not rate:
+            return "fault"
+        if not rate.pps or len(known) == 1:
+            return format_rate(rate, rate_unit(result))
+        amount = f"{rate.pps / divisor:.{decimals}f} {prefix}{rate_unit(result)}"
+        return bound_prefix(rate.limited_by) + amount
+
+    return [text(rate).replace("at least ", ">=") for rate in rates]

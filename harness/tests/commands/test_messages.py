@@ -25,3 +25,25 @@ def test_a_failed_start_has_one_culprit_and_nothing_to_resume(cli, monkeypatch, 
     said = (done.stdout + done.stderr).lower()
     assert re.findall(r"(\w[\w ]*): it ended", said) == [blamed.lower()] * 2
     assert "nodrop resume" not in said
+
+
+def test_several_starts_are_numbered_alike_and_warn_once(tmp_path, capsys):
+    run = nodrop.measure("mrr", topology="simulated", repeat=3, quick=True, out=tmp_path)
+    rates = ((22.04e6, 0.3), (16.13e6, 0.01), (9.5e6, None))
+    for result, (pps, uncertainty) in zip(run.results, rates, strict=True):
+        result.mrr.pps, result.mrr.uncertainty = pps, uncertainty
+        result.warnings = ["The same.", f"Only in start {result.repeat}."]
+    print_run(run)
+    printed = capsys.readouterr().out
+    rows = re.findall(r"simulated +(\d) +(\S+) Mpps$", printed, re.M)
+    assert rows == [("1", "22.0"), ("2", "16.1"), ("3", "9.5")]
+    assert (printed.count("The same."), printed.count("Only in start")) == (1, 3)
+    assert printed.count("Also 1 warning of an earlier start.") == 2
+
+
+def test_a_run_ends_with_commands_that_work(cli):
+    commands = re.findall(r"^  nodrop (.*)", cli(*MRR).stderr, re.M)
+    assert [command.split()[0] for command in commands] == ["report", "show"]
+    for command in commands:
+        cli(*command.split())
+    assert Path("report.html").exists()
