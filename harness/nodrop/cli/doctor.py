@@ -27,7 +27,7 @@ def doctor(
     The exit status is 3 if something would stop a run, and 0 otherwise.
     """
     from nodrop.cli.live import LiveProgress
-    from nodrop.cli.printing import print_wrapped
+    from nodrop.cli.printing import print_advice
     from nodrop.doctor import examine
     from nodrop.procedures.batch import plan_batch
     from nodrop_results.collect import gather
@@ -44,6 +44,6 @@ def doctor(
         for subject in sorted(subjects, key=lambda subject: subject.startswith("link ")):
             print(subject)
             for finding in subjects[subject]:
-                print_wrapped(f"  {finding.level:8} {finding.check}: {finding.text}", " " * 11)
+                print_advice(f"  {finding.level:8} {finding.check}: {finding.text}", " " * 11)
         print(f"\nProblems: {levels['problem']}. Warnings: {levels['warning']}.")
     return Status.LAB_FAULT if levels["problem"] else Status.DONE

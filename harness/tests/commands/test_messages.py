@@ -47,3 +47,17 @@ def test_a_run_ends_with_commands_that_work(cli):
     for command in commands:
         cli(*command.split())
     assert Path("report.html").exists()
+
+
+def test_the_doctor_indents_every_line_and_wraps_no_command(cli, monkeypatch):
+    commands = [f"ssh -p 2222 -i ~/.ssh/lab -l bench {host}.example.net" for host in ("tg", "sut")]
+
+    def unreachable(*_):
+        raise LabFault("\n".join(f"cannot connect to the host: refused. Try `{c}`" for c in commands))
+
+    monkeypatch.setattr("nodrop.doctor.lock_machines", unreachable)
+    monkeypatch.setenv("COLUMNS", "80")
+    printed = cli("doctor", status=3).stdout
+    _, _, *further = printed.partition("\n\n")[0].splitlines()
+    assert len(further) == 3 and all(line.startswith(" " * 11) for line in further)
+    assert all(command in printed for command in commands)
