@@ -43,7 +43,12 @@ def _checked_values(command: Any, context: Any, arguments: list[str]) -> dict[st
         return _checked_values(inner, context, arguments[1:]) if inner else {}
     flags = defaults.flags_of(command, context, arguments)
     parser = command.make_parser(command.context_class(command, parent=context))
-    values, _, order = parser.parse_args(list(arguments))
+    values, extra, order = parser.parse_args(list(arguments))
+    takes_arguments = any(each.param_type_name == "argument" for each in command.params)
+    if extra and "topology" in flags and not takes_arguments and "help" not in values:
+        raise InputError(
+            f"unexpected argument {extra[0]!r}. If it is a topology, write --topology {extra[0]}"
+        )
     for parameter, times in Counter(order).items():
         is_option = parameter.param_type_name == "option"
         name = max(parameter.opts, key=len) if is_option else parameter.name.upper()

@@ -61,3 +61,8 @@ def test_the_doctor_indents_every_line_and_wraps_no_command(cli, monkeypatch):
     _, _, *further = printed.partition("\n\n")[0].splitlines()
     assert len(further) == 3 and all(line.startswith(" " * 11) for line in further)
     assert all(command in printed for command in commands)
+
+
+@pytest.mark.parametrize("command", ["doctor", "hold", "selftest"])
+def test_a_topology_without_its_flag_gets_a_hint(cli, command):
+    assert "write --topology lab.yaml" in cli(command, "lab.yaml", status=2).stderr
