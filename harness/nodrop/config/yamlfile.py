@@ -1,5 +1,6 @@
 """Reads a YAML file into a model. Every error names the file, the line and the cause."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,6 +19,7 @@ MAX_VALUES = 20_000
 MAX_TEXT_BYTES = 4 * 1024 * 1024
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_NEEDS_QUOTES = "a value that starts with {{ needs quotes around the whole of it"
 
 M = TypeVar("M", bound="Model")
 
@@ -70,6 +72,8 @@ class Document:
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         if text.startswith(b"```"):
             cause = "``` is a Markdown fence; remove the line"
+        elif re.search(rb"[:-]\s+\{\{", text):
+            cause = _NEEDS_QUOTES
         return InputError(f"{self.path}:{line + 1}: not valid YAML: {cause}")
 
     def _convert(self, node: yaml.Node, place: Place) -> object:
@@ -99,7 +103,9 @@ class Document:
         for key_node, value_node in node.value:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
-                raise InputError(f"{self.path}:{line}: a key must be plain text")
+                # YAML reads {{ name }} as a mapping whose key is a mapping.
+                hint = f"; {_NEEDS_QUOTES}" if isinstance(key_node, yaml.MappingNode) else ""
+                raise InputError(f"{self.path}:{line}: a key must be plain text{hint}")
             self._count_text(key_node.value)
             key = key_node.value.strip()
             if key in entries:

@@ -7,6 +7,7 @@ import pytest
 
 import nodrop
 from nodrop.cli.table import print_run
+from nodrop.config.yamlfile import Document
 from nodrop.errors import DutCrashed, LabFault
 from nodrop.testbed.bed import TestBed
 
@@ -66,3 +67,10 @@ def test_the_doctor_indents_every_line_and_wraps_no_command(cli, monkeypatch):
 @pytest.mark.parametrize("command", ["doctor", "hold", "selftest"])
 def test_a_topology_without_its_flag_gets_a_hint(cli, command):
     assert "write --topology lab.yaml" in cli(command, "lab.yaml", status=2).stderr
+
+
+@pytest.mark.parametrize("line", ["start: {{ var.program }} {{ eal }}", "start: {{ eal }}"])
+def test_a_template_without_quotes_gets_a_hint(tmp_path, line):
+    (tmp_path / "dut.yaml").write_text(f"name: mine\n{line}\n")
+    with pytest.raises(nodrop.InputError, match=r"dut.yaml:2: .*starts with {{ needs quotes"):
+        Document(tmp_path / "dut.yaml")
