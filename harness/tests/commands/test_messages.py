@@ -74,3 +74,11 @@ def test_a_template_without_quotes_gets_a_hint(tmp_path, line):
     (tmp_path / "dut.yaml").write_text(f"name: mine\n{line}\n")
     with pytest.raises(nodrop.InputError, match=r"dut.yaml:2: .*starts with {{ needs quotes"):
         Document(tmp_path / "dut.yaml")
+
+
+def test_the_list_of_runs_tells_a_gate_from_a_measurement(cli, cli_json):
+    cli(*MRR)
+    assert "gate" not in cli("runs").stdout
+    cli("gate", "--topology", "simulated", "--baseline", "simulated", "--candidate", "simulated")
+    assert "gate, mrr" in cli("runs").stdout
+    assert sorted(run["gate"] for run in cli_json("runs")) == [False, True]
