@@ -36,6 +36,8 @@ def print_latency(latencies: list[Latency]) -> None:
     print()
     headings = ("Latency, us", "direction", ">min", ">p50", ">p90", ">p99", ">p99.9", ">max")
     print_table(headings, map(_latency_row, shown))
+    if idle := next((each for each in latencies if each.percent_of_pdr == 0), None):
+        print(f"0% of PDR stands for the lightest load: {format_pps(idle.load_pps)}.")
     if len(shown) < len(latencies):
         print_wrapped("These are the fastest and the slowest direction. `nodrop report` has all.")
 

@@ -82,3 +82,8 @@ def test_the_list_of_runs_tells_a_gate_from_a_measurement(cli, cli_json):
     cli("gate", "--topology", "simulated", "--baseline", "simulated", "--candidate", "simulated")
     assert "gate, mrr" in cli("runs").stdout
     assert sorted(run["gate"] for run in cli_json("runs")) == [False, True]
+
+
+def test_the_idle_row_of_latency_states_its_load(cli):
+    printed = cli("measure", "latency", "--topology", "simulated", "--quick").stdout
+    assert "0% of PDR stands for the lightest load: 18 kpps." in printed
