@@ -54,7 +54,9 @@ def test_the_doctor_indents_every_line_and_wraps_no_command(cli, monkeypatch):
     commands = [f"ssh -p 2222 -i ~/.ssh/lab -l bench {host}.example.net" for host in ("tg", "sut")]
 
     def unreachable(*_):
-        raise LabFault("\n".join(f"cannot connect to the host: refused. Try `{c}`" for c in commands))
+        raise LabFault(
+            "\n".join(f"cannot connect to the host: refused. Try `{c}`" for c in commands)
+        )
 
     monkeypatch.setattr("nodrop.doctor.lock_machines", unreachable)
     monkeypatch.setenv("COLUMNS", "80")
