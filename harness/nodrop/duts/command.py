@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -32,10 +33,12 @@ from nodrop.duts.programs import READY_TIMEOUT_S, ProcessDriver
 from nodrop.duts.routes import inside_tunnels, ip_protocol
 from nodrop.duts.template import Filler, VariableOptions, check, read_template
 from nodrop.errors import CannotRun, InputError, LabFault
-from nodrop.hosts.base import last_lines
+from nodrop.hosts.base import last_lines, poll
+from nodrop.hosts.leash import Leashed
 from nodrop_results.run import Program
 
 _DPDK = re.compile(r"\{\{\s*eal\b|\.device\b|--vdev")
+_SILENT_WAIT_S = 10
 
 
 def _check_pattern(pattern: str) -> str:
@@ -187,21 +190,42 @@ class Command(ProcessDriver[CommandOptions]):
         process = self.spawn(given.name, confine + self._shell(given.start))
         if given.stop:
             self.run_at_the_end("the stop command", self._shell(given.stop))
-        if given.ready.log:
-            process.wait_for_log(given.ready.log, given.ready.timeout_s)
-        if given.ready.command:
-            is_ready = partial(self.succeeds, self._shell(given.ready.command))
-            self.wait_until(process, is_ready, given.ready.timeout_s)
-        if not (given.ready.log or given.ready.command):
-            for path in placement.own_sockets:
-                is_made = partial(self.succeeds, ["test", "-S", path])
-                self.wait_until(process, is_made, given.ready.timeout_s)
+        self._wait_until_ready(process)
         dpdk = self.watch_telemetry(forwards_all=False)
         version = self.run(self._shell(given.version)).strip() if given.version else dpdk
         config = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         config |= {"variables": variables} if variables else {}
         config |= self._kernel.steer() if self._kernel else {}
         return Program(name=given.name, version=version or "", config=config | {"sha256": digests})
+
+    def _wait_until_ready(self, process: Leashed) -> None:
+        ready = self._given.ready
+        if ready.log:
+            pattern = re.compile(ready.log, re.MULTILINE)
+            awaited = f"its output to match `{ready.log}` (ready.log)"
+            self._wait_for(awaited, lambda: pattern.search(process.log), process)
+        if ready.command:
+            awaited = f"`{ready.command.strip()}` to succeed (ready.command)"
+            self._wait_for(awaited, partial(self.succeeds, self._shell(ready.command)), process)
+        if not (ready.log or ready.command):
+            for path in self.placement.own_sockets:
+                awaited = f"it to make the socket {path}"
+                self._wait_for(awaited, partial(self.succeeds, ["test", "-S", path]), process)
+
+    def _wait_for(self, awaited: str, is_ready: Callable[[], object], process: Leashed) -> None:
+        """The user wrote the condition and may have it wrong, so a long wait names it."""
+        timeout_s = self._given.ready.timeout_s
+        if poll(is_ready, min(timeout_s, _SILENT_WAIT_S), self.check_alive):
+            return
+        if timeout_s > _SILENT_WAIT_S:
+            note = f"{process.name}: waiting up to {timeout_s:g} s for {awaited}"
+            self.placement.machine.progress.note(note)
+            if poll(is_ready, timeout_s - _SILENT_WAIT_S, self.check_alive):
+                return
+        raise LabFault(
+            f"{process.name} was not ready in {timeout_s:g} s: nodrop waited for {awaited}. "
+            f"Check `ready` in {self.options.file}, or raise ready.timeout{last_lines(process.log)}"
+        )
 
     def _upload(self, described: Described) -> dict[str, str]:
         contents = {file.name: file.read_bytes() for file in described.files}

@@ -6,6 +6,7 @@ import pytest
 
 import nodrop
 from nodrop.errors import InputError
+from nodrop.progress import Progress
 
 EXAMPLE = Path(__file__).parents[3] / "examples/duts/macswap.yaml"
 
@@ -93,7 +94,10 @@ def test_a_script_with_every_part(forwards, tmp_path):
     ("text", "message"),
     [
         ("start: echo no licence; exit 7\nready: {log: up}", "ended with status 7\n  no licence"),
-        ("start: echo hm; sleep 99\nready: {log: up, timeout: 1s}", "was not ready in 1 s"),
+        (
+            "start: sleep 99\nready: {command: test -e up, timeout: 0.1s}",
+            "was not ready in 0.1 s: nodrop waited for `test -e up` to succeed (ready.command)",
+        ),
         ("start: sleep 99\ncounters: echo 5 drops", "counters must be JSON such as"),
     ],
 )
@@ -101,6 +105,20 @@ def test_a_program_that_fails(measure, tmp_path, text, message):
     (tmp_path / "dut.yaml").write_text(text)
     result, _ = measure(f"command:file={tmp_path}/dut.yaml", "local-veth")
     assert message in result.fault.message
+
+
+def test_a_long_wait_names_the_pattern_that_nothing_matches(measure, tmp_path, monkeypatch):
+    notes = []
+    monkeypatch.setattr("nodrop.duts.command._SILENT_WAIT_S", 0.1)
+    monkeypatch.setattr(Progress, "note", lambda _, text: notes.append(text))
+    (tmp_path / "dut.yaml").write_text("start: echo hm; sleep 99\nready: {log: up, timeout: 1s}")
+    result, _ = measure(f"command:file={tmp_path}/dut.yaml", "local-veth")
+    awaited = "for its output to match `up` (ready.log)"
+    assert f"dut on this machine: waiting up to 1 s {awaited}" in notes
+    assert (
+        f"was not ready in 1 s: nodrop waited {awaited}. "
+        f"Check `ready` in {tmp_path}/dut.yaml, or raise ready.timeout"
+    ) in result.fault.message
 
 
 @pytest.mark.parametrize(
