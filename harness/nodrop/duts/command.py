@@ -32,7 +32,7 @@ from nodrop.duts.plan import DutPlan, Job
 from nodrop.duts.programs import READY_TIMEOUT_S, ProcessDriver
 from nodrop.duts.routes import inside_tunnels, ip_protocol
 from nodrop.duts.template import Filler, VariableOptions, check, read_template
-from nodrop.errors import CannotRun, InputError, LabFault
+from nodrop.errors import CannotRun, DutCrashed, InputError, LabFault
 from nodrop.hosts.base import last_lines, poll
 from nodrop.hosts.leash import Leashed
 from nodrop_results.run import Program
@@ -259,6 +259,19 @@ class Command(ProcessDriver[CommandOptions]):
             return counters
         # The steering queue is nodrop's doing, so the user's command may not know of it.
         return counters + DutCounters(kernels.refused, kernels.tester_ring_full)
+
+    def check_alive(self) -> None:
+        try:
+            super().check_alive()
+        except DutCrashed as crash:
+            # A shell ends with this status when it cannot find a program.
+            if "ended with status 127" not in str(crash):
+                raise
+            raise DutCrashed(
+                f"{crash}\nThe start command runs in a scratch folder on "
+                f"{self.placement.installed_on.host.name}. Give a full path that exists there, or "
+                f"send the program with `files` in {self.options.file} and start it as ./NAME"
+            ) from crash
 
     def reset(self) -> None:
         if self._given.reset:
