@@ -57,6 +57,14 @@ def default_dut(topology: Topology) -> str:
 def parse_dut(text: str, topology: Topology) -> DutSpec:
     name = _name(text)
     table = SIMULATED_DUTS if topology.simulated else INSTALLED_DUTS
+    if not name or name.startswith(","):
+        raise InputError(
+            f"--dut: {text!r} lacks the kind of DUT, as in forwarder:name=a. Is a variable unset?"
+        )
+    if name.partition(",")[0].endswith((".yaml", ".yml")):
+        raise InputError(
+            f"--dut: a file that describes a DUT is given as command:file={text.strip()}"
+        )
     if name not in INSTALLED_DUTS and name not in SIMULATED_DUTS:
         raise InputError(f"--dut: {unknown_name('DUT', name, table)}")
     if name not in table:

@@ -22,6 +22,10 @@ class Mine(Testpmd):
     ("flags", "kind", "message"),
     [
         ({"dut": "linux"}, CannotRun, "has memif. Try --topology local-veth"),
+        ({"dut": ",name=base"}, InputError, "',name=base' lacks the kind of DUT"),
+        ({"dut": ":name=base"}, InputError, "':name=base' lacks the kind of DUT"),
+        ({"dut": "duts/My.yaml"}, InputError, "is given as command:file=duts/My.yaml$"),
+        ({"dut": "my.yml,name=a"}, InputError, "is given as command:file=my.yml,name=a$"),
         ({"dut": "ovs"}, CannotRun, "Try --topology local-vhost"),
         ({"dut": "l3fwd", "profile": "ip4-scale20k"}, CannotRun, "1024 with lookup=lpm"),
         ({"dut": "vpp:mode=ip4", "profile": "ip4-dot1q"}, CannotRun, "routes untagged frames"),
