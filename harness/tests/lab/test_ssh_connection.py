@@ -126,6 +126,15 @@ def test_nobody_listens(client):
             log_in(port=closed.getsockname()[1])
 
 
+def test_a_lab_that_is_down_is_named_once_with_the_way_to_start_it(client):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        said = rf"^cannot connect to 127.0.0.1:{port}: Connection refused\. .*run `make lab`"
+        with pytest.raises(LabFault, match=said):
+            SshHost(Ssh(host="127.0.0.1", port=port))
+
+
 def test_a_server_that_never_speaks(client):
     client.configure("ConnectTimeout 1")
     with (

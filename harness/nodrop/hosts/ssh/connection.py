@@ -30,13 +30,8 @@ class Connection:
                 self._shake_hands()
                 log_in(self.transport, target)
             except BROKEN as error:
-                cause = getattr(error, "strerror", None) or str(error) or "it hung up"
-                via = f" through {target.jump.name}" if target.jump else ""
                 said = self._proxy.error_output if self._proxy else ""
-                raise LabFault(
-                    f"cannot connect to {target.name} ({target.hostname} port {target.port}{via}): "
-                    f"{cause}. Try `{target.ssh_command}`{said}"
-                ) from error
+                raise LabFault(_why_not_connected(target, error) + said) from error
             self._parts = stack.pop_all()
         in_background(self._keep_alive)
 
@@ -86,3 +81,20 @@ class Connection:
         self._closed.set()
         with suppress(*BROKEN):
             self._parts.close()
+
+
+def _why_not_connected(target: Target, error: Exception) -> str:
+    where = target.name
+    if where != f"{target.hostname}:{target.port}":
+        where += f" ({target.hostname} port {target.port})"
+    if target.jump:
+        where += f" through {target.jump.name}"
+    cause = getattr(error, "strerror", None) or str(error) or "it hung up"
+    advice = f"Try `{target.ssh_command}`"
+    # The emulated lab's guests are reached by ports of this address, and only while they run.
+    if isinstance(error, ConnectionRefusedError) and target.given.host == "127.0.0.1":
+        advice = (
+            "If this is a guest of the emulated lab, the lab is down: run `make lab`. "
+            f"Otherwise try `{target.ssh_command}`"
+        )
+    return f"cannot connect to {where}: {cause}. {advice}"
