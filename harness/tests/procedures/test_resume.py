@@ -116,6 +116,7 @@ def test_a_resumed_trial_is_not_judged_by_its_new_warm_up(interrupt, cli, monkey
     assert resumed.results[0].trials[-1].purpose == "warm-up"
     shown = cli("show", folder, "--require", "loss<=0", status=1)
     assert "lost 20% of 10.000 Mpps" in shown.stderr
+    assert "10,000,000 offered" in shown.stdout
     goals = {row.metric.goal for row in compare([whole], [resumed]).rows}
     assert {goal for goal in goals if goal.startswith("load")} == {"load 10.000 Mpps"}
 
