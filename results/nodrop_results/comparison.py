@@ -23,6 +23,7 @@ from nodrop_results.store import RunError
 from nodrop_results.summary import Summary, summarise
 from nodrop_results.sweep import as_measured
 from nodrop_results.verdict import Conclusion, Judgement, judge, judge_breaches
+from nodrop_results.wording import in_one_line
 
 Outcome: TypeAlias = Literal["pass", "worse", "undecided"]
 
@@ -185,7 +186,7 @@ def _match(
         note = f"the candidate crashed in {len(new.crashes)} of {len(new.results)} starts"
         ran = any(each.finished and not each.fault for each in old.results)
         if ran and not old.crashes:
-            return [row(WHOLE_TEST, Judgement("worse", f"{note}: {_first_line(new.crashes[0])}"))]
+            return [row(WHOLE_TEST, Judgement("worse", f"{note}: {in_one_line(new.crashes[0])}"))]
         note += ", and the baseline " + ("crashed too" if old.crashes else "did not run")
         crash_rows = [row(WHOLE_TEST, Judgement("inconclusive", note))]
     else:

@@ -19,6 +19,7 @@ from nodrop_results.run import Result, Run, Trial
 from nodrop_results.sequential import margin
 from nodrop_results.summary import CONFIDENCE, Summary, summarise
 from nodrop_results.verdict import Judgement, judge_breaches
+from nodrop_results.wording import in_one_line
 
 # A turn in which nothing came back has no ratio, and counts as this.
 _LEAST_RATIO = 1e-3
@@ -55,13 +56,14 @@ def compare_pairs(
     With `headlines`, the starts took no turns, and the figures whose names begin so are judged.
     """
     baseline, candidate = run.environment.duts
+    has_started = bool(run.environment.duts[candidate].name)
     tests = gather(run.results, lambda result: (result.frame_size, result.cores))
     rows: list[Row] = []
     ratios: dict[int, list[Ratio]] = {}
     for starts in tests.values():
         test = TestKey.of(starts[0], run)
         old, new = ([each for each in starts if each.dut == dut] for dut in (baseline, candidate))
-        if broken := _judge_crash(old, new) or judge_breaches(old, new):
+        if broken := _judge_crash(old, new, has_started) or judge_breaches(old, new):
             rows.append(PairedRow(test, candidate, WHOLE_TEST, Summary([]), Summary([]), broken))
             continue
         pairs = [(a, b) for a in old for b in new if a.repeat == b.repeat and _whole(a, b)]
@@ -88,7 +90,8 @@ def compare_pairs(
         rows[index] = replace(rows[index], judgement=judgement)
     differences = facts.differences(*(facts.dut_facts(run, dut) for dut in (baseline, candidate)))
     sides = (Side([baseline], [run]), Side([candidate], [run]))
-    return Comparison(rows, differences, tolerance, sides)
+    # Nothing is known of a candidate that never started, so it differs in nothing.
+    return Comparison(rows, differences if has_started else [], tolerance, sides)
 
 
 def judge_ratios(ratios: Sequence[Ratio], sign: int, tolerance: float, figures: int) -> Judgement:
@@ -194,12 +197,13 @@ def _ratio_of_starts(metric: Metric, pair: _Pair) -> Ratio | None:
     return Ratio(log, old.limit in BLIND_LIMITS, new.limit in BLIND_LIMITS)
 
 
-def _judge_crash(old: list[Result], new: list[Result]) -> Judgement | None:
+def _judge_crash(old: list[Result], new: list[Result], has_started: bool) -> Judgement | None:
     crashes = [each.fault for each in new if each.fault and each.fault.dut_crashed]
     has_run = any(each.trials or each.measurements for each in old)
     if not crashes or any(each.fault for each in old) or not has_run:
         return None
-    return Judgement("worse", f"the candidate crashed: {crashes[0].message.splitlines()[0]}")
+    did = "crashed" if has_started else "did not start"
+    return Judgement("worse", f"the candidate {did}: {in_one_line(crashes[0].message)}")
 
 
 def _untimed(

@@ -66,6 +66,12 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def in_one_line(fault: str) -> str:
+    """A fault's first line, with the end of the log that follows it."""
+    first, *log = (line.strip() for line in fault.split("\n"))
+    return f"{first} ({joined(' / ', *log[-3:])})" if any(log) else first
+
+
 def joined(separator: str, *parts: str) -> str:
     """Empty parts are left out."""
     return separator.join(filter(None, parts))

@@ -54,7 +54,8 @@ class Pairs:
         self.loads: dict[tuple[int | str, int], Loads] = {}
         """These are kept for each frame size and cores, since finding a ceiling is slow."""
         if plan.why_apart:
-            self._give_up_turns(plan.why_apart)
+            self.together = False
+            self._say_why_apart(plan.why_apart)
 
     @property
     def spent_s(self) -> float:
@@ -64,17 +65,20 @@ class Pairs:
         return compare_pairs(self.writer.run, self.gate.tolerance, self.gate.percentile)
 
     def measure_pair(self, scenarios: list[Scenario]) -> None:
-        if not (self.together and self._measure_together(scenarios)):
+        clash = self._measure_together(scenarios) if self.together else None
+        if not self.together:
             for scenario in scenarios:
                 with ExitStack() as cleanup:
                     self._take_turns([_Start(self, scenario, cleanup)])
+        if clash:  # only now is it known that the second DUT does start alone
+            self._say_why_apart(clash)
         self.writer.save()
 
-    def _give_up_turns(self, why: str) -> None:
-        self.together = False
+    def _say_why_apart(self, why: str) -> None:
         self.progress.note(f"The DUTs cannot be up together, so their starts alternate: {why}")
 
-    def _measure_together(self, scenarios: list[Scenario]) -> bool:
+    def _measure_together(self, scenarios: list[Scenario]) -> str | None:
+        """If the second DUT does not start, it gives up being together and returns the fault."""
         results = self.writer.run.results
         with ExitStack() as cleanup:
             first = _Start(self, scenarios[0], cleanup)
@@ -87,10 +91,10 @@ class Pairs:
                     raise
                 del results[-2:]
                 self.writer.forget_trials(len(results))
-                self._give_up_turns(str(fault).partition("\n")[0])
-                return False
+                self.together = False
+                return str(fault).partition("\n")[0]
             self._take_turns([first, second])
-        return True
+        return None
 
     def _take_turns(self, starts: list["_Start"]) -> None:
         # Each purpose begins with a turn that does not count, for page faults and cold caches.

@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 import nodrop
+from nodrop.errors import DutCrashed
+from nodrop.testbed.bed import TestBed
 from nodrop_results import load_run
 
 NOISY = "simulated:model=jitter-1"
@@ -39,6 +41,18 @@ def test_starts_alternate_in_balanced_order(gate, cli):
     folder = gate("simulated:name=b", baseline="simulated:name=a")["run"]
     assert "".join(result.dut for result in load_run(folder).results) == "abbaabba"
     assert "cannot be resumed" in cli("resume", folder, status=2).stderr
+
+
+def test_a_candidate_that_ends_during_a_turn_has_crashed(gate, monkeypatch):
+    def trial(bed, plan, purpose, action=None):
+        if bed.scenario.dut.label == "b" and purpose == "mrr":
+            raise DutCrashed("b ended\n  one\n  two\n  three\n  four")
+        return real(bed, plan, purpose, action)
+
+    real = TestBed.trial
+    monkeypatch.setattr(TestBed, "trial", trial)
+    [test] = gate("simulated:name=b", status=1)["tests"]
+    assert test["note"] == "the candidate crashed: b ended (two / three / four)"
 
 
 def test_a_test_that_has_passed_is_left_alone(gate):
@@ -160,10 +174,13 @@ def macswap(pytestconfig, tmp_path):
 
 @pytest.mark.slow
 def test_duts_that_cannot_be_up_together_alternate(macswap, tmp_path):
+    progress, notes = nodrop.Progress(), []
+    progress.note = notes.append
     duts = [macswap(name, f"flock --nonblock {tmp_path}/lock") for name in "ab"]
     flags = {"time_limit": "1s", "trials": 1, "quick": True, "max_load": "100kpps"}
-    found = nodrop.gate(*duts, out=tmp_path, **flags)
+    found = nodrop.gate(*duts, out=tmp_path, progress=progress, **flags)
     assert (found.together, found.outcome) == (False, "undecided")
+    assert sum("cannot be up together" in note for note in notes) == 1
     stored = load_run(tmp_path / found.run.id)
     assert [(each.dut, each.fault) for each in stored.results] == [("a", None), ("b", None)]
     journal = (tmp_path / found.run.id / "trials.jsonl").read_text().splitlines()
@@ -172,9 +189,13 @@ def test_duts_that_cannot_be_up_together_alternate(macswap, tmp_path):
 
 @pytest.mark.slow
 def test_a_crash_is_worse_in_the_candidate_and_a_fault_in_the_baseline(cli, macswap):
-    broken = macswap("broken", "exit 7;")
-    flags = ["--trials", 1, "--quick", "--max-load", "100kpps"]
+    broken = macswap("broken", "echo no such program; exit 7;")
+    flags = ["--trials", 1, "--quick", "--max-load", "100kpps", "-o", "gate.md"]
     done = cli("gate", "--baseline", "forwarder", "--candidate", broken, *flags, status=1)
-    assert "the candidate crashed" in done.stdout
+    for text in (done.stdout, Path("gate.md").read_text()):
+        said = "the candidate did not start: broken ended with status 7 (no such program)"
+        assert said in " ".join(text.split()).replace(" on this machine", "")
+        assert "differ" not in text.lower()
+    assert "cannot be up together" not in done.stderr
     done = cli("gate", "--baseline", broken, "--candidate", "forwarder", *flags, status=3)
     assert "with the baseline" in done.stderr
