@@ -61,8 +61,11 @@ def _offered_pps(trials: list[Trial]) -> float:
 
 
 def blame_dut(loads: Loads, trials: list[Trial]) -> Blame:
-    offered = loads.format(_offered_pps(trials))
-    lost = format_ratio(sum(t.lost for t in trials) / sum(t.judged for t in trials))
+    """Quotes one trial, since a load and a loss from different trials would not fit together."""
+    typical_pps = median(trial.forwarded_pps for trial in trials)
+    lossy = (trial for trial in trials if trial.lost)
+    trial = min(lossy, key=lambda trial: abs(trial.forwarded_pps - typical_pps))
+    offered, lost = loads.format(trial.sent_pps), format_ratio(trial.loss_ratio)
     return Blame("dut", f"Offered {offered}, the DUT lost {lost}, {_where_lost(trials)}.")
 
 
@@ -81,7 +84,8 @@ def blame_testers_loss(loads: Loads, trials: list[Trial]) -> Blame:
             f"{caught_up} {of_lost} were sent while the tester caught up after a stall, so the "
             "loss may be its own"
         )
-    return Blame("tester", f"At {loads.format(_offered_pps(trials))}, {cause}.")
+    at = "At" if len(trials) == 1 else f"Over {len(trials)} trials at about"
+    return Blame("tester", f"{at} {loads.format(_offered_pps(trials))}, {cause}.")
 
 
 def blame_most(loads: Loads, lossy: list[Trial], allowed_ratio: float) -> Blame:

@@ -10,7 +10,7 @@ import pytest
 
 from nodrop.testbed.judge import judge
 from nodrop.testers.trial import Arrivals, Counts, LoadStep, TrialPlan
-from nodrop_results.wording import format_rate
+from nodrop_results.wording import format_pps, format_rate, format_ratio
 
 
 def test_a_tester_that_stretches_its_trials_is_the_limit(simulate, tamper):
@@ -80,6 +80,20 @@ def test_a_busy_host_does_not_hide_a_slow_dut(simulate, tamper, seed, busy_from)
         assert result.ndr.pps > 3e6 * 0.93
     else:
         assert "The tester was too unsteady" in result.ndr.evidence
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_evidence_quotes_one_trial_which_fits_the_rate(simulate, tamper, seed):
+    chance = random.Random(seed)
+    tamper(lambda counts, _: keep_share(counts, chance.uniform(0.96, 1)))
+    result = simulate("ndrpdr", dut=f"simulated:wander=10%,seed={seed}", quick=True)
+    quotes = {
+        f"Offered {format_pps(t.sent_pps)}, the DUT lost {format_ratio(t.loss_ratio)}": t
+        for t in result.trials
+    }
+    quoted = {name: quotes[r.evidence.partition(", by")[0]] for name, r in result.rates.items()}
+    assert quoted["mrr"].forwarded_pps == result.mrr.pps
+    assert quoted["ndr"].purpose == quoted["pdr"].purpose == "search"
 
 
 def test_a_ceiling_found_on_a_busy_host_is_raised_once_it_is_idle(simulate, tamper, topology):
