@@ -112,7 +112,7 @@ def limit_of_load(loads: Loads, offered_pps: float, loss_ratio: float) -> Blame:
     did = f"The DUT lost only {format_ratio(loss_ratio)}" if loss_ratio else "The DUT kept up"
     at = f"{did} {'at' if loss_ratio else 'with'}"
     if loads.limit == "tester":
-        return Blame("tester", f"{did}, and the tester could offer no more than {offered}.")
+        return Blame("tester", f"{did}, and the tester offered only {offered} when asked for more.")
     if offered_pps < loads.max_pps * (1 - _NOTABLE_SHORTFALL):
         asked = loads.format(loads.max_pps)
         return Blame("tester", f"{did}, but the tester offered {offered} of {asked}.")

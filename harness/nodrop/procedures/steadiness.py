@@ -11,6 +11,8 @@ from nodrop_results.wording import UNSTEADY, format_ratio
 _ROUNDING = 1e-5
 # MRR comes from other trials than a search's bounds, so the two may differ a little by chance.
 _MRR_SLACK = 0.002
+# A tester whose worst trial offers less than this share of its best has no one ceiling.
+_STEADY_CEILING = 0.9
 
 
 def judge_steadiness(bench: Bench) -> None:
@@ -33,6 +35,20 @@ def judge_steadiness(bench: Bench) -> None:
     for rate in result.rates.values():
         rate.uncertainty = _uncertainty(rate, speeds)
     result.warnings += _order_warnings(bench, speeds, unsteady)
+    result.warnings += _ceiling_warnings(bench)
+
+
+def _ceiling_warnings(bench: Bench) -> Iterator[str]:
+    loads, rates = bench.loads, bench.result.rates.values()
+    flat_out = (t for t in bench.log.answered if t.load_pps == loads.flat_out_pps)
+    offered_pps = [trial.sent_pps for trial in flat_out if trial.purpose != "ceiling"]
+    least_pps, most_pps = min(offered_pps, default=0), max(offered_pps, default=0)
+    if least_pps < _STEADY_CEILING * most_pps and any(r.limited_by == "tester" for r in rates):
+        yield (
+            f"The tester's ceiling was not steady: asked for all that it could send, it offered "
+            f"between {loads.format(least_pps)} and {loads.format(most_pps)}. So the rates that "
+            "it limited differ, and each is only a lower bound."
+        )
 
 
 def _uncertainty(rate: Rate, speeds: Speeds | None) -> float | None:

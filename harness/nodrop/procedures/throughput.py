@@ -89,7 +89,11 @@ def _run_search(
 
     def show(results: list[GoalResult]) -> None:
         bounds = (format_bounds(result.lower_pps, result.upper_pps) for result in results)
-        bench.progress.estimate(", ".join(f"{n} {b}" for n, b in zip(goals, bounds, strict=True)))
+        parts = [f"{name} {text}" for name, text in zip(goals, bounds, strict=True)]
+        # Such a trial may move no bound, and the search would seem to be stuck for no reason.
+        if not _came_close(bench, bench.log.answered[-1]):
+            parts.append("tester fell short")
+        bench.progress.estimate(", ".join(parts))
 
     if settings.search == "mlr":
         # The release that began a resumed run may have chosen other loads than this one would.
@@ -143,12 +147,11 @@ def _throughput(bench: Bench, name: str, found: GoalResult) -> Throughput:
 
 def _trials_at(bench: Bench, load_pps: float | None) -> list[Trial]:
     """Returns the trials that counted at this load, because the tester came close enough to it."""
-    return [
-        trial
-        for trial in bench.trials("search")
-        if trial.load_pps == load_pps
-        and trial.sent_pps >= trial.load_pps * (1 - bench.loads.shortfall_tolerance)
-    ]
+    return [t for t in bench.trials("search") if t.load_pps == load_pps and _came_close(bench, t)]
+
+
+def _came_close(bench: Bench, trial: Trial) -> bool:
+    return trial.sent_pps >= trial.load_pps * (1 - bench.loads.shortfall_tolerance)
 
 
 def _limit(bench: Bench, found: GoalResult) -> Blame:

@@ -8,6 +8,7 @@ from itertools import product
 
 import pytest
 
+from nodrop import Progress
 from nodrop.testbed.judge import judge
 from nodrop.testers.trial import Arrivals, Counts, LoadStep, TrialPlan
 from nodrop_results.wording import format_pps, format_rate, format_ratio
@@ -94,6 +95,26 @@ def test_the_evidence_quotes_one_trial_which_fits_the_rate(simulate, tamper, see
     quoted = {name: quotes[r.evidence.partition(", by")[0]] for name, r in result.rates.items()}
     assert quoted["mrr"].forwarded_pps == result.mrr.pps
     assert quoted["ndr"].purpose == quoted["pdr"].purpose == "search"
+
+
+def test_a_ceiling_that_wanders_is_named_with_its_range(simulate, tamper, topology):
+    progress, estimates, chance = Progress(), [], random.Random(1)
+    progress.estimate = estimates.append
+    tamper(lambda c, plan: keep_share(c, min(1, chance.uniform(6e5, 1.1e6) / plan.load_pps)))
+    result = simulate("ndrpdr", topology=topology(port=""), quick=True, progress=progress)
+    [warning] = (each for each in result.warnings if "ceiling was not steady" in each)
+    flat_out_pps = [t.sent_pps for t in result.trials if t.purpose in ("mrr", "watch")]
+    least_pps = min(flat_out_pps)
+    assert f"between {format_pps(least_pps)} and" in warning
+    for rate in result.rates.values():
+        assert rate.limited_by == "tester" and "no more than" not in rate.evidence
+        assert rate.pps <= max(trial.sent_pps for trial in result.trials)
+    assert any(text.endswith("tester fell short") for text in estimates)
+
+
+def test_a_steady_ceiling_gets_no_warning(simulate, topology):
+    result = simulate("ndrpdr", topology=topology("ceiling: 6Mpps", port=""), quick=True)
+    assert not any("ceiling" in each for each in result.warnings)
 
 
 def test_a_ceiling_found_on_a_busy_host_is_raised_once_it_is_idle(simulate, tamper, topology):
