@@ -118,7 +118,12 @@ def limit_of_load(loads: Loads, offered_pps: float, loss_ratio: float) -> Blame:
         return Blame("tester", f"{did}, but the tester offered {offered} of {asked}.")
     if loads.limit == "line_rate":
         return Blame("line_rate", f"{at} the {loads.line_rate_name} of {offered}.")
-    return Blame("max_load", f"{at} {offered}, the highest load allowed.")
+    why = "the highest load allowed"
+    if "load" in loads.given_pps:
+        why = "the load that was asked for. It may forward more"
+    elif not any(stream.weight for stream in loads.workload.streams):
+        why = "which is all that the profile's fixed rates send. It may forward more"
+    return Blame("max_load", f"{at} {offered}, {why}.")
 
 
 def limit_of_forwarding_rate(

@@ -112,6 +112,12 @@ def test_a_ceiling_that_wanders_is_named_with_its_range(simulate, tamper, topolo
     assert any(text.endswith("tester fell short") for text in estimates)
 
 
+def test_a_load_that_was_given_is_not_called_a_maximum(simulate, profile):
+    fixed = profile("name: a, rate: 1kpps, headers: [{ip4: {}}, {udp: {}}]")
+    assert "40 pps, the load that was asked for" in simulate("trial", load=40).forwarded.evidence
+    assert "the profile's fixed rates" in simulate("trial", profile=fixed).forwarded.evidence
+
+
 def test_a_steady_ceiling_gets_no_warning(simulate, topology):
     result = simulate("ndrpdr", topology=topology("ceiling: 6Mpps", port=""), quick=True)
     assert not any("ceiling" in each for each in result.warnings)
