@@ -1,6 +1,7 @@
 """Says what limited a number, and gives the evidence in one sentence."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -88,11 +89,26 @@ def blame_testers_loss(loads: Loads, trials: list[Trial]) -> Blame:
     return Blame("tester", f"{at} {loads.format(_offered_pps(trials))}, {cause}.")
 
 
-def blame_most(loads: Loads, lossy: list[Trial], allowed_ratio: float) -> Blame:
+def blame_dut_in_sum(loads: Loads, trials: list[Trial]) -> Blame:
+    """A soak's losses are so rare that only their sum over the trials means anything."""
+    sent_pps, offered = sorted(t.sent_pps for t in trials), loads.format(_offered_pps(trials))
+    if sent_pps[0] < sent_pps[-1] * (1 - _NOTABLE_SHORTFALL):
+        low, high = loads.format(sent_pps[0]), loads.format(sent_pps[-1])
+        offered = f"{low} to {high} in {len(trials)} trials together"
+    lost = format_ratio(sum(t.lost for t in trials) / sum(t.judged for t in trials))
+    return Blame("dut", f"Offered {offered}, the DUT lost {lost}, {_where_lost(trials)}.")
+
+
+def blame_most(
+    loads: Loads,
+    lossy: list[Trial],
+    allowed_ratio: float,
+    of_dut: Callable[[Loads, list[Trial]], Blame] = blame_dut,
+) -> Blame:
     """Blames the DUT if most of these trials would have lost too much without the tester's part."""
     theirs = [trial for trial in lossy if lost_by_dut(trial) > allowed_ratio * trial.judged]
     if 2 * len(theirs) > len(lossy):
-        return blame_dut(loads, theirs)
+        return of_dut(loads, theirs)
     return blame_testers_loss(loads, [trial for trial in lossy if trial not in theirs])
 
 

@@ -9,7 +9,7 @@ from nodrop.config.settings import Duration, LossRatio, MaxLoad, MinLoad
 from nodrop.procedures.backlog import leave_out_backlog
 from nodrop.procedures.bench import Bench
 from nodrop.procedures.drift import watching
-from nodrop.procedures.limits import Blame, blame_most, limit_of_load
+from nodrop.procedures.limits import Blame, blame_dut_in_sum, blame_most, limit_of_load
 from nodrop.procedures.procedure import BedProcedure
 from nodrop.procedures.streams import need_shares
 from nodrop.procedures.throughput import REASONS
@@ -125,4 +125,4 @@ def _limit(bench: Bench, soak: SoakResult, target: float) -> Blame:
     if soak.reason in (Irregular.max_load_passes, Irregular.tester_ceiling) or not lossy:
         return limit_of_load(bench.loads, max(trial.sent_pps for trial in trials), 0)
     # The estimate rests on the lowest loads that lost frames.
-    return blame_most(bench.loads, lossy[: max(1, len(lossy) // 2)], target)
+    return blame_most(bench.loads, lossy[: max(1, len(lossy) // 2)], target, blame_dut_in_sum)

@@ -97,6 +97,11 @@ def test_the_evidence_quotes_one_trial_which_fits_the_rate(simulate, tamper, see
     assert quoted["ndr"].purpose == quoted["pdr"].purpose == "search"
 
 
+def test_a_soak_says_that_its_loss_is_of_several_trials(simulate):
+    soak = simulate("soak", dut="simulated:model=stalls", quick=True, duration="3s").soak
+    assert " trials together, the DUT lost " in soak.evidence
+
+
 def test_a_ceiling_that_wanders_is_named_with_its_range(simulate, tamper, topology):
     progress, estimates, chance = Progress(), [], random.Random(1)
     progress.estimate = estimates.append
