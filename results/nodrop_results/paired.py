@@ -56,7 +56,8 @@ def compare_pairs(
     With `headlines`, the starts took no turns, and the figures whose names begin so are judged.
     """
     baseline, candidate = run.environment.duts
-    has_started = bool(run.environment.duts[candidate].name)
+    has_trials = any(result.trials for result in run.results if result.dut == candidate)
+    has_started = has_trials or bool(run.environment.duts[candidate].name)
     tests = gather(run.results, lambda result: (result.frame_size, result.cores))
     rows: list[Row] = []
     ratios: dict[int, list[Ratio]] = {}

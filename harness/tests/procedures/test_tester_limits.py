@@ -98,7 +98,7 @@ def test_the_evidence_quotes_one_trial_which_fits_the_rate(simulate, tamper, see
 
 
 def test_a_soak_says_that_its_loss_is_of_several_trials(simulate):
-    soak = simulate("soak", dut="simulated:model=stalls", quick=True, duration="3s").soak
+    soak = simulate("soak", dut="simulated:wander=10%", quick=True, duration="3s").soak
     assert " trials together, the DUT lost " in soak.evidence
 
 
