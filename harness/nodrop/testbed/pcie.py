@@ -1,5 +1,6 @@
 """How many frames the PCIe link of each NIC can carry."""
 
+from collections import defaultdict
 from statistics import fmean
 
 from nodrop.config.sizes import FCS_BYTES
@@ -7,8 +8,6 @@ from nodrop.hosts.nic import Pcie
 from nodrop.scenario import Scenario
 from nodrop.scenario.links import most_load_pps
 from nodrop.testbed.ports import PhysicalPort
-from nodrop.traffic.stream import Stream
-from nodrop.traffic.workload import Workload
 from nodrop_results.wording import format_pps
 
 # The estimate leaves out read requests, doorbells and flow credits, so a NIC stops short of it.
@@ -34,7 +33,7 @@ def pcie_warnings(
     workload, warnings = scenario.workload, {}
     line_rate = scenario.line_rate(workload, min(speeds_bps, default=None), None)
     for pcie, sharing in cards(ports):
-        most_pps = _most_load_pps(pcie, sharing, workload)
+        most_pps = _most_load_pps(pcie, sharing, scenario)
         if line_rate and most_pps >= line_rate[0]:
             continue
         text = (
@@ -45,19 +44,27 @@ def pcie_warnings(
     return warnings
 
 
-def _most_load_pps(pcie: Pcie, sharing: list[PhysicalPort], workload: Workload) -> float:
+def _most_load_pps(pcie: Pcie, sharing: list[PhysicalPort], scenario: Scenario) -> float:
     """The bus is duplex: what the ports receive goes one way, and what they send the other."""
-    received: list[Stream] = []
-    sent: list[Stream] = []
+    workload = scenario.workload
+    received_bits: dict[str, float] = defaultdict(float)
+    sent_bits: dict[str, float] = defaultdict(float)
     for port in sharing:
+        link = next(link for link in scenario.links if link.name == port.config.link)
         sites = {s.name for s in workload.sites if s.port == port.hop.ports.index(port.name)}
-        leaving = [stream for stream in workload.streams if stream.source in sites]
-        returning = [stream for stream in workload.streams if stream.target in sites]
-        sent += leaving if port.is_testers else returning
-        received += returning if port.is_testers else leaving
+        leaving, returning = sent_bits, received_bits
+        if not port.is_testers:
+            leaving, returning = returning, leaving
+        for stream in workload.streams:
+            sizes = (size + link.extra_bytes(workload, stream, size) for size in stream.sizes)
+            bits = fmean(pcie.frame_bits(size - FCS_BYTES) for size in sizes)
+            if stream.source in sites:
+                leaving[stream.name] += bits
+            if stream.target in sites:
+                returning[stream.name] += bits
 
-    def frame_bits(stream: Stream) -> float:
-        added = (workload.profile.tunnel_bytes or stream.tunnel_bytes) - FCS_BYTES
-        return fmean(pcie.frame_bits(size + added) for size in stream.sizes)
+    def filling_pps(bits: dict[str, float]) -> float:
+        lane = [stream for stream in workload.streams if stream.name in bits]
+        return most_load_pps(workload, [lane], pcie.bps, lambda stream: bits[stream.name])
 
-    return most_load_pps(workload, [received, sent], pcie.bps, frame_bits)
+    return min(filling_pps(received_bits), filling_pps(sent_bits))

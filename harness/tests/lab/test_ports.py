@@ -18,9 +18,9 @@ from nodrop_results.run import Jitter
 from .sysfs import BOUND, EAST, ENA, WEST, add_card
 
 
-def case(topology, frame_size=64, cores=1, profile="ip4"):
+def case(topology, frame_size=64, cores=1, profile="ip4", dut="forwarder"):
     return compile_scenario(
-        topology, parse_dut("forwarder", topology), load_profile(profile), frame_size, cores
+        topology, parse_dut(dut, topology), load_profile(profile), frame_size, cores
     )
 
 
@@ -251,3 +251,14 @@ def test_what_pcie_allows_two_25gbe_ports(sysfs, topology, lanes, east, profile,
         ports = find_ports(lab_file.path(), machines)
         warnings = pcie_warnings(ports, case(lab_file, size, profile=profile), 25e9)
     assert list(warnings.values()) == ([pytest.approx(0.7 * most_pps, 1e-3)] if most_pps else [])
+
+
+def test_pcie_carries_the_bytes_that_a_tunnel_adds(sysfs, topology):
+    for address in ("17:00.0", "17:00.1"):
+        sysfs.add_nic(address, current_link_width=2)
+    lab_file = topology()
+    scenario = case(lab_file, 1518, profile="ip4-one-way", dut="forwarder:overlay=ipsec")
+    with lock_machines(lab_file, 0, Progress()) as machines:
+        warnings = pcie_warnings(find_ports(lab_file.path(), machines), scenario, 25e9)
+    # 15.75 Gb/s, over 1570 + 7 * 24 + 16 bytes a frame.
+    assert list(warnings.values()) == [pytest.approx(0.7 * 1.1227e6, 1e-3)]
