@@ -28,6 +28,7 @@ Figures = dict[tuple[str, str], float]
 
 def cyclictest(cpu: int, state: str) -> Figures:
     argv = f"cyclictest -q -m -p 80 -i 1000 -t 1 -a {cpu} -h 100000 -D {DURATION_S}".split()
+    argv.append(f"--mainaffinity={min(os.sched_getaffinity(0) - {cpu})}")
     text = subprocess.check_output(LocalHost().as_root(argv), text=True)
     us, counts = np.array(re.findall(r"^(\d+) (\d+)", text, re.MULTILINE), dtype=int).T
     samples = np.repeat(us, counts)
