@@ -165,7 +165,14 @@ class Leashed:
             self._process.kill()
 
 
-def supervise(host: Host, name: str, argv: Sequence[str], *, root: bool = False) -> Leashed:
+def supervise(
+    host: Host,
+    name: str,
+    argv: Sequence[str],
+    *,
+    root: bool = False,
+    ended: type[LabFault] = LabFault,
+) -> Leashed:
     """Put somebody else's program on a leash. All that it prints goes to the log."""
     command = host.onhost("supervisor", *argv)
-    return Leashed(host, name, host.as_root(command) if root else command)
+    return Leashed(host, name, host.as_root(command) if root else command, ended)

@@ -114,14 +114,20 @@ class Machine:
         """A new private folder, removed when we leave."""
         return str(self._keeper.request("scratch")["path"])
 
-    def defer(self, argv: Sequence[str]) -> None:
-        """Run a command when we leave, however that happens. The last one deferred runs first."""
-        self._keeper.request("defer", argv=list(argv))
+    def defer(self, argv: Sequence[str], purpose: str = "") -> None:
+        """Run a command when we leave, however that happens. The last one deferred runs first.
+
+        If it has a purpose, such as "restore eth1", the user is told when it fails.
+        """
+        self._is_changed |= bool(purpose)
+        self._keeper.request("defer", argv=list(argv), purpose=purpose)
 
     def change(self, do: list[str], undo: list[str] | None) -> str:
         """Defers `undo`, and then runs `do`, in one round trip. Returns what that printed."""
         self._is_changed |= bool(undo)
-        reply = self._keeper.request("change", _CHANGE_TIMEOUT_S, do=do, back=undo)
+        reply = self._keeper.request(
+            "change", _CHANGE_TIMEOUT_S, do=do, back=undo, purpose="restore its settings"
+        )
         if "failure" in reply:
             raise LabFault(f"{self.host.name}: cannot set {reply['failure']}")
         return str(reply["output"])

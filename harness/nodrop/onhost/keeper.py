@@ -58,7 +58,7 @@ def _run(argv: list[str]) -> dict[str, object]:
 
 
 def _undo(leash: Leash, argv: list[str], purpose: str) -> None:
-    if failure := _run(argv).get("failure"):
+    if (failure := _run(argv).get("failure")) and purpose:
         leash.send({"event": "failed", "text": f"could not {purpose}: {failure}"})
 
 
@@ -68,12 +68,12 @@ def _remove(leash: Leash, path: str) -> None:
         _undo(leash, ["sudo", "-n", "rm", "-rf", "--one-file-system", path], f"remove {path}")
 
 
-def _wake(scratches: list[str]) -> None:
+def _wake(leash: Leash, scratches: list[str]) -> None:
     """A program that a signal has stopped cannot see that its leash has gone."""
     stopped = [str(pid) for pid, each in find_programs(scratches).items() if each.is_stopped]
     argv = ["sh", "-c", 'kill -CONT "$@"', "sh", *stopped]
     if stopped and "failure" in _run(argv):  # they run as root
-        _run(["sudo", "-n", *argv])
+        _undo(leash, ["sudo", "-n", *argv], "")
 
 
 def main() -> None:
@@ -88,18 +88,18 @@ def main() -> None:
             scratches.append(path)
             return {"path": path}
 
-        def defer(argv: list[str]) -> None:
-            undo.callback(_run, argv)
+        def defer(argv: list[str], purpose: str) -> None:
+            undo.callback(_undo, leash, argv, purpose)
 
-        def change(do: list[str], back: list[str] | None) -> dict[str, object]:
+        def change(do: list[str], back: list[str] | None, purpose: str) -> dict[str, object]:
             """The keeper makes the change, so its undoing cannot start while it is under way."""
             if back:
-                undo.callback(_undo, leash, back, "restore its settings")
+                defer(back, purpose)
             return _run(do)
 
         try:
             leash.serve({"lock": lock, "scratch": scratch, "defer": defer, "change": change})
         finally:
             # This comes first, as a port cannot be restored while a program holds it.
-            _wake(scratches)
+            _wake(leash, scratches)
     leash.send({"event": "done"})

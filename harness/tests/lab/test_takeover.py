@@ -159,3 +159,11 @@ def test_a_tester_gets_no_cpu_that_its_program_refuses(sysfs):
     assert plan_cores(inventory, [near_the_nic], share=False)["tg"].cpus == (4, 1)
     with pytest.raises(InputError, match="cannot use CPU 5, nor any above 4"):
         plan_cores(inventory, [Demand("tg", 1, [4, 5], max_cpu=4)], share=False)
+
+
+def test_a_plug_in_is_told_of_a_deferred_command_that_fails_if_it_gave_a_purpose():
+    machine = Machine(LocalHost(), Progress())
+    machine.defer(["false"])
+    machine.defer(["sh", "-c", "echo it is busy >&2; exit 1"], "restore eth1")
+    with pytest.raises(NotRestored, match=r"^[^\n]*could not restore eth1: it is busy$"):
+        machine.close()
