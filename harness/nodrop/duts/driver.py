@@ -95,6 +95,9 @@ class RestartingDriver(DutDriver[O]):
     def make_way(self) -> None:
         """End the program, so that it can be started again."""
         self.stop()
+        # A program that ends abruptly leaves its sockets, and DPDK does not replace one.
+        if sockets := self._granted.own_sockets:
+            self._granted.machine.host.run(self._granted.command(["rm", "-f", *sockets]))
 
     def reset(self) -> None:
         self.make_way()

@@ -1,6 +1,7 @@
 """What is done to a DUT is done on each SUT, and what is stored is true of each."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 import yaml
@@ -36,6 +37,22 @@ def test_each_version_is_stored(forwards, ring, monkeypatch):
     )
     _, program = forwards("forwarder", ring, share_cores=True)
     assert program.version == "v1 on left; v2 on right"
+
+
+def test_a_reset_removes_the_sockets_of_a_forwarder_that_ended_abruptly(started, ring, light):
+    with started("forwarder", ring, share_cores=True) as bed:
+        dut = next(dut for dut in bed.duts if dut.placement.own_sockets)
+        stop = dut.stop
+
+        def leave_sockets():
+            stop()
+            for path in dut.placement.own_sockets:
+                Path(path).touch()
+
+        dut.stop = leave_sockets
+        bed.reset_dut()
+        dut.stop = stop
+        assert bed.trial(light, "trial").lost == 0
 
 
 def test_both_are_reset_and_forward_again(started, ring, light):
