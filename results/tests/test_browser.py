@@ -175,11 +175,16 @@ def test_each_dut_has_a_colour_and_each_bar_a_value(report):
 
 def test_dark_mode(report):
     def brightness():
-        text = look_at(report, "MRR · Frame rate").locator(".legendtext").first
-        colours = text.evaluate(
-            "(text) => [getComputedStyle(document.body).backgroundColor,"
-            " getComputedStyle(text).fill]"
-        )
+        # A chart is drawn anew when its width changes, so its legend is found and read in one step.
+        colours = report.wait_for_function(
+            """(figure) => {
+                const text = figure.querySelector(".legendtext");
+                return text && [
+                    getComputedStyle(document.body).backgroundColor, getComputedStyle(text).fill
+                ];
+            }""",
+            arg=look_at(report, "MRR · Frame rate").element_handle(),
+        ).json_value()
         return ["light" if int(re.findall(r"\d+", each)[0]) > 128 else "dark" for each in colours]
 
     assert brightness() == ["light", "dark"]
