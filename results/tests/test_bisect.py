@@ -5,6 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 MANUAL = Path(__file__).parents[2] / "docs" / "gate.md"
 SET_UP = """
 topology=simulated
@@ -13,6 +15,7 @@ candidate=simulated:capacity=$(cat speed),name=candidate
 """
 
 
+@pytest.mark.slow
 def test_bisection_finds_the_slow_commit(nodrop_program, tmp_path):
     script = re.search(r"#!/bin/sh.*?(?=```)", MANUAL.read_text(), re.DOTALL)[0]
     gate = tmp_path / "gate.sh"

@@ -98,6 +98,7 @@ def test_three_percent_is_caught_within_four_nights():
 
 
 @pytest.mark.parametrize(("low", "share"), [(1, 0), (0.7, 0.02), (0.9, 0.5)])
+@pytest.mark.slow
 def test_steady_series_seldom_raise_an_alarm(low, share):
     """2,000 nights, each judged as it comes."""
     alarmed = 0
@@ -108,6 +109,7 @@ def test_steady_series_seldom_raise_an_alarm(low, share):
     assert alarmed <= 2
 
 
+@pytest.mark.slow
 def test_under_noise_a_drop_below_one_percent_seldom_raises_an_alarm():
     """4,000 nights: the first 20 after the drop, when most such alarms come."""
     alarmed = 0

@@ -64,6 +64,7 @@ def test_the_trials_of_one_start_are_one_sample(make, judge):
     assert "--repeat" in row.judgement.note
 
 
+@pytest.mark.slow
 def test_false_and_missed_verdicts_are_rare(make, judge):
     def side(rng, tests, pps):
         names = [f"test-{test}" for test in range(tests)] * 5

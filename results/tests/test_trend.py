@@ -42,6 +42,7 @@ def nightly(make, tmp_path):
     return Nightly(make, tmp_path / "runs")
 
 
+@pytest.mark.slow
 def test_a_regression_is_reported_once_with_its_builds(nightly):
     nightly.add(30)
     assert nightly.alerts(8, 9.5e6) == ["b30"]

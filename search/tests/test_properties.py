@@ -159,6 +159,7 @@ def check(case, found):
 
 
 @pytest.mark.parametrize("sut", SUTS)
+@pytest.mark.slow
 def test_mlrsearch_ends_within_the_limits_with_bounds_that_follow_from_its_trials(sut):
     for seed in SEEDS:
         case = Case(sut, seed)

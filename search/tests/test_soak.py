@@ -48,6 +48,7 @@ def test_rare_bursts_are_not_taken_for_a_knee(soak, seed):
     assert found.lower_pps < stalls_truth_pps() < found.upper_pps
 
 
+@pytest.mark.slow
 def test_a_long_soak_explains_bursts(soak):
     found = soak(SimulatedSut("stalls", CAPACITY_PPS, 0), 1800)
     assert (found.loss_model, found.model_fits, found.reason) == ("bursts", True, None)
@@ -57,6 +58,7 @@ def test_a_long_soak_explains_bursts(soak):
     assert found.bursts.per_s == pytest.approx(2 * math.exp(-4096 / mean_frames), rel=0.5)
 
 
+@pytest.mark.slow
 def test_a_steady_leak_is_not_taken_for_bursts(soak):
     def leaks(load_pps, duration_s, capacity_pps, rng):
         leak_pps = 0.001 * load_pps if load_pps > 0.6 * capacity_pps else 0

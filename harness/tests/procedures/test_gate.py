@@ -146,6 +146,7 @@ def test_real_duts_take_turns_while_the_other_is_stopped(tmp_path):
     assert not stopped_programs(os.getpid())
 
 
+@pytest.mark.slow
 def test_a_killed_gate_leaves_nothing_stopped(nodrop_program, tmp_path, wait_until, write_topology):
     flags = ["--baseline", "testpmd", "--candidate", "testpmd", "--topology", write_topology()]
     with subprocess.Popen(

@@ -91,6 +91,7 @@ def test_a_soak_finds_the_knee(simulate):
     assert (soak.limited_by, soak.model_fits, soak.loss_model) == ("dut", True, "knee")
 
 
+@pytest.mark.slow
 def test_a_soak_of_a_dut_that_stalls_says_so(simulate):
     result = simulate("soak", dut="simulated:model=stalls,capacity=10Mpps")
     # Where 2 * 100 us * exp(-4096 / (100 us * load)) is 1e-7.
@@ -99,6 +100,7 @@ def test_a_soak_of_a_dut_that_stalls_says_so(simulate):
     assert "a burst of about" in result.soak.evidence and not result.warnings
 
 
+@pytest.mark.slow
 def test_one_huge_early_loss_gives_no_narrow_wrong_soak(simulate, tamper, shift):
     tamper(lambda c, plan: shift(c, received=-plan.frames // 3) if plan.number == 12 else c)
     result = simulate("soak", dut="simulated:model=knee,capacity=10Mpps", duration="5min")

@@ -72,6 +72,7 @@ def interrupt(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_kill_and_resume_gives_the_unbroken_result(unbroken, tmp_path, seed):
     chance, log, out = random.Random(seed), tmp_path / "log", tmp_path / "runs"
     watcher = Watcher(log, chance.randrange(1, count_trials(unbroken) - 8), chance.randrange(3000))
@@ -90,6 +91,7 @@ def test_kill_and_resume_gives_the_unbroken_result(unbroken, tmp_path, seed):
     ("test", "flags"),
     [("rfc2544", {"trials": 2}), ("reconf", {}), ("soak", {"duration": "2min"})],
 )
+@pytest.mark.slow
 def test_every_procedure_resumes(interrupt, tmp_path, test, flags):
     whole = nodrop.measure(test, out=tmp_path / "whole", **FLAGS | flags)
     folder = interrupt(test, len(whole.results[0].trials) - 2, **flags)

@@ -62,6 +62,7 @@ def test_a_dut_that_slows_down_late_says_so_first(simulate_run, set_speed, capsy
 
 
 @pytest.mark.parametrize("test", ["ndrpdr", "mrr", "latency", "soak"])
+@pytest.mark.slow
 def test_drift_is_of_levels_and_not_of_single_trials(simulate, set_speed, test):
     def with_flat_out_speeds(speed_pps):
         flat_out = count()
@@ -159,6 +160,7 @@ def test_an_estimate_gives_way_to_the_other_rate(simulate, monkeypatch, estimate
     assert result.ndr.pps == result.pdr.pps == both_pps
 
 
+@pytest.mark.slow
 def test_a_time_limit_takes_the_place_of_that_bound(simulate):
     bounded = simulate("ndrpdr", dut="simulated:wander=45%")
     patient = simulate("ndrpdr", dut="simulated:wander=45%", time_limit="1h")
@@ -166,6 +168,7 @@ def test_a_time_limit_takes_the_place_of_that_bound(simulate):
     assert patient.pdr.regular and len(patient.trials) > len(bounded.trials)
 
 
+@pytest.mark.slow
 def test_a_search_that_was_ended_resumes_alike(simulate_run, tmp_path):
     class Impatient(nodrop.Progress):
         def run(self, folder):
