@@ -98,9 +98,11 @@ def _row(place: Path, folder: Path, run: "Run") -> tuple[str, str, str, str]:
 
     duts = list(run.environment.duts)
     dut = duts[0] if len(duts) == 1 else f"{len(duts)} DUTs"
-    result = _headline(run) if _state(run) == "ended" else _state(run)
+    result = _state(run)
     if "gate" in run.settings:
-        result = f"gate, {run.settings['test'] if _state(run) == 'ended' else _state(run)}"
+        result = f"gate, {run.settings['test'] if result == 'ended' else result}"
+    elif result == "ended":
+        result = _headline(run)
     labels = (f"{key}={value}" for key, value in run.labels.items() if key != DEFAULTS_LABEL)
     name = place.name if folder in (place, place.parent) else str(place)
     return name, f"{dut} on {test_bed_title(run.environment)}", result, "\n".join(labels)

@@ -45,7 +45,7 @@ def _check_trex(hop: Hop, machine: Machine) -> Diagnosis:
     if not node.trex_dir:
         return finding("problem", f"The node has no trex_dir. {advice}")
     server = f"{node.trex_dir}/_t-rex-64"
-    if not node.trex.attach and host.run(["test", "-x", server], check=False).status != 0:
+    if not node.trex.attach and not host.succeeds(["test", "-x", server]):
         return finding("problem", f"{host.name} has no {server}. {advice}")
     # With no request to serve, the worker imports the client and ends.
     worker = host.onhost("trex_worker", node.trex_dir, "stateless", python=node.trex.python)

@@ -95,9 +95,7 @@ class RestartingDriver(DutDriver[O]):
     def make_way(self) -> None:
         """End the program, so that it can be started again."""
         self.stop()
-        # A program that ends abruptly leaves its sockets, and DPDK does not replace one.
-        if sockets := self._granted.own_sockets:
-            self._granted.machine.host.run(self._granted.command(["rm", "-f", *sockets]))
+        self._granted.remove_own_sockets()
 
     def reset(self) -> None:
         self.make_way()

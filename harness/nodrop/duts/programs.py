@@ -1,6 +1,5 @@
 """What the DUTs that are somebody else's program have in common."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -9,6 +8,7 @@ from nodrop.duts.driver import RestartingDriver
 from nodrop.duts.plan import DutPlan, O
 from nodrop.duts.telemetry import Telemetry
 from nodrop.errors import DutCrashed, DutHung, LabFault, NoAnswer
+from nodrop.hosts.base import poll
 from nodrop.hosts.leash import Leashed
 from nodrop.hosts.placement import Placement
 
@@ -58,10 +58,7 @@ class Supervisor:
         except DutCrashed:
             raise
         except LabFault as fault:
-            deadline = time.monotonic() + _DYING_S
-            while self._processes and time.monotonic() < deadline:
-                self.check_alive()
-                time.sleep(0.05)
+            poll(lambda: not self._processes, _DYING_S, self.check_alive)
             if self._processes and isinstance(fault, NoAnswer):
                 raise DutHung(f"the DUT hung: {fault}") from fault
             raise
@@ -95,8 +92,7 @@ class Supervisor:
         """End the program, so that it can be started again."""
         self.stop()
         self.placement = self._granted
-        # Not every program removes its sockets, and none replaces one.
-        self.run(["rm", "-f", *self.placement.own_sockets])
+        self.placement.remove_own_sockets()
 
     def check_alive(self) -> None:
         for process in self._processes:

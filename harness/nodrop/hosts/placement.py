@@ -106,6 +106,11 @@ class Placement:
         ends = (("memif", True), ("vhost", False))
         return [port.address for port in self.ports if (port.kind, port.listens) in ends]
 
+    def remove_own_sockets(self) -> None:
+        """Not every program removes its sockets as it ends, and none replaces one."""
+        if self.own_sockets:
+            self.machine.host.run(self.command(["rm", "-f", *self.own_sockets]))
+
     def command(self, argv: Sequence[str]) -> list[str]:
         """The command, run where it can open these ports, with DPDK's files in the scratch."""
         argv = ["env", f"RUNTIME_DIRECTORY={self.scratch}", *argv]
