@@ -129,4 +129,4 @@ def by_line(losses: Sequence[Loss], allowed: float) -> float | None:
         for loss in others
     ):
         return None
-    return low.position + (allowed - low.steps) / slope
+    return by_curve([low, high], allowed)

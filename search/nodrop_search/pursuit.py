@@ -187,9 +187,10 @@ class Pursuit:
 
         Short trials pass far above its bound, but the losses of the full ones lead straight there.
         """
-        final_s = self.goal.final_trial_s
-        losses = [loss for loss in self._losses if loss.duration_s >= final_s]
-        if self.goal.exceed_ratio or (bound := by_line(losses, self._allowed)) is None:
+        if self.goal.exceed_ratio:
+            return None
+        losses = [loss for loss in self._losses if loss.duration_s >= self.goal.final_trial_s]
+        if (bound := by_line(losses, self._allowed)) is None:
             return None
         if not floor < bound + self._stride or roof <= math.floor(bound):
             return None
