@@ -125,7 +125,7 @@ def run_case(name, rounds, time_s):
 
     def by_hand():
         argv = ["sh", "-c", BY_HAND, "sh", f"time={time_s}; {commands}"]
-        return read(subprocess.run(argv, capture_output=True, text=True, check=True).stdout)
+        return read(subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True).stdout)
 
     logs, values = defaultdict(list), defaultdict(list)
     for number in range(rounds):
